@@ -1,0 +1,3 @@
+"""Search boosted ensembles for the best accuracy per training second."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Walks a chain of stages: for trials, estimators, evaluation and export."""

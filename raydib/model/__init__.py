@@ -1,0 +1,1 @@
+"""Evaluate, export, load and predict; the scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""The search-space file as typed objects."""
