@@ -1,0 +1,83 @@
+"""Brings back the trained chain of a candidate, for evaluation and export."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from raydib.chain.fit import fit
+from raydib.chain.links import Link
+from raydib.chain.problem import Problem, reopen
+from raydib.errors import RunError
+from raydib.method import Json, Stage, Work
+from raydib.registry import METHODS
+from raydib.store.run import RunFolder
+from raydib.store.stages import Damaged
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Recall:
+    """Reads the data only if it must train, and never writes to the run."""
+
+    def __init__(self, run: RunFolder, data: Any = None, prior: Any = None) -> None:
+        self.run = run
+        self._given = data, prior
+        self._works: dict[str, Work] = {}
+        self.retrained = False
+
+    @cached_property
+    def problem(self) -> Problem:
+        return reopen(self.run, *self._given)
+
+    def specs(self, candidate: pd.Series) -> list[Json]:
+        try:
+            return [manifest.spec for manifest in self.run.lineage(candidate["stage"])]
+        except Damaged:
+            return [link.step.spec for link in self.links(candidate)]
+
+    def links(
+        self, candidate: pd.Series, seed: int | None = None, hardware: str = ""
+    ) -> list[Link]:
+        """A candidate's chain planned afresh from its trial's settings."""
+        record = self.run.record(int(candidate["trial"]))
+        keys = [visit.key for visit in record.visits] if record else []
+        if record is None or candidate["stage"] not in keys:
+            raise RunError(
+                f"{self.run.name}: trial {candidate['trial']} is damaged; resume the run"
+            )
+        _, links = self.problem.plan(record.method, record.settings, hardware, seed)
+        return links[: keys.index(candidate["stage"]) + 1]
+
+    def chain(self, candidate: pd.Series) -> list[Stage]:
+        """The stages of one member of `RunFolder.members`, ready to predict.
+
+        What was cleaned or damaged is trained again. After a search with folds the model is
+        fitted on all rows.
+        """
+        folded = self.run.description.space["data"].get("folds")
+        if not folded and (chain := self.stored(candidate["stage"])):
+            return chain
+        self.retrained = True
+        return fit(self.specs(candidate), self.work(candidate["method"]))
+
+    def stored(self, key: str) -> list[Stage] | None:
+        try:
+            return [self.run.stages.read(each, to_continue=False) for each in self.run.lineage(key)]
+        except Damaged:
+            return None
+
+    def work(self, method: str) -> Work:
+        if method not in self._works:
+            threads = int(self.problem.space.resources.of(method).threads)
+            self._works[method] = Work(self.problem.dataset, best_device(method), threads)
+        return self._works[method]
+
+
+def best_device(method: str) -> str:
+    if not METHODS[method].wants_gpu:
+        return "cpu"
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"

@@ -1,0 +1,1 @@
+"""The run folder: stages, trial records and tables."""
