@@ -1,0 +1,1 @@
+"""LogitBoost on histogram trees: binning, trees, codes and the boosting loop."""
