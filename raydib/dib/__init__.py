@@ -1,0 +1,1 @@
+"""Deep Incremental Boosting and its baselines, `adaboost` and `single`."""
