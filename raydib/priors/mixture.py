@@ -1,0 +1,57 @@
+"""The mixture (1 − w)·q + w·π of a model's probabilities q and a prior π, and the choice of w."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from raydib.metrics import METRICS, PROBABILITY_FLOOR, row_scores
+
+FOLDS = 5
+STEPS = 1000  # a fitted weight is a multiple of 1 / STEPS
+# A wrong prior wins weight by softening an overconfident model, and then moves the metric by
+# chance alone. So the cross-fitted gain must exceed this many of its standard errors.
+MARGIN = 1.0
+
+
+class FittedWeight(NamedTuple):
+    weight: float
+    held_out: np.ndarray  # (n, classes): each row mixed at a weight that was fitted without it
+
+
+def mix(q: np.ndarray, prior: np.ndarray, w: float | np.ndarray) -> np.ndarray:
+    """`w` is one weight, or a column with one for each row."""
+    share = np.asarray(w, q.dtype)
+    return (1 - share) * q + share * prior
+
+
+def fit_weight(
+    q: np.ndarray, prior: np.ndarray, labels: np.ndarray, metric: str = "accuracy"
+) -> FittedWeight:
+    """The likeliest weight if it improves the cross-fitted metric, else 0. Give held-out rows."""
+    truth = np.arange(len(labels)), labels
+    model = np.maximum(q[truth], PROBABILITY_FLOOR, dtype=np.float64)
+    known = np.maximum(prior[truth], PROBABILITY_FLOOR, dtype=np.float64)
+    worth = 1 / np.bincount(labels)[labels] if metric == "balanced_accuracy" else 1.0
+    terms = np.stack([model, known - model, worth * (known - model)])
+    weight = _likeliest(*terms)
+    if weight == 0:
+        return FittedWeight(0.0, q)
+
+    folds = np.empty(len(labels), np.intp)
+    folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
+    weights = np.array([_likeliest(*terms.compress(folds != k, axis=1)) for k in range(FOLDS)])
+    held_out = mix(q, prior, weights[folds, None])
+    gain = METRICS[metric] * (row_scores(metric, q, labels) - row_scores(metric, held_out, labels))
+    if gain.mean() > MARGIN * gain.std() / np.sqrt(len(gain)):
+        return FittedWeight(weight, held_out)
+    return FittedWeight(0.0, q)
+
+
+def _likeliest(model: np.ndarray, change: np.ndarray, pull: np.ndarray) -> float:
+    """The w that maximises Σ log(model + w·change). The sum is concave: bisect on its slope."""
+
+    def falls_after(step: int) -> bool:
+        return bool((pull / (model + (step + 0.5) / STEPS * change)).sum() <= 0)
+
+    return bisect_left(range(STEPS), True, key=falls_after) / STEPS
