@@ -1,0 +1,144 @@
+"""What cells mean: text, numbers and dates, as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+Cells = pa.ChunkedArray
+
+# In a column of numbers or dates only: as a label or a category, `NA` is a name like any other.
+_GAP = r"(?i)^(n/?a|n\.a\.|[+-]?nan|nat|null|none|<na>|\\n|\?|\.|-+|–|—|[+-]?inf(inity)?|#[a-z/0]+[!?]?|#n/a)$"
+_NUMBER = r"^[+-]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?$"
+_GROUPED = r"(?:\d+|[1-9]\d{{0,2}}(?:[{others} '’]\d{{2,3}})*[{others} '’]\d{{3}})"
+_RESPELLINGS = (
+    ("−", "-"),
+    (r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹%]$", r"\1"),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^(.+)-$", r"-\1"),
+    (r"(?i)^true$", "1"),
+    (r"(?i)^false$", "0"),
+)
+DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -]\pL{3,9}[ -](\d\d){1,2}|\pL{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
+_DAYS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
+
+
+def is_text(cells: Cells) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def text(cells: Cells) -> Cells:
+    """Trimmed text with composed accents and plain spaces; null where nothing is written."""
+    if pa.types.is_boolean(cells.type):
+        cells = pc.if_else(cells, "True", "False")
+    elif pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    cells = cells.cast(pa.large_string())
+    if pc.all(pc.string_is_ascii(cells)).as_py() is False:
+        composed = pd.Series(cells, dtype=object).map(_compose, na_action="ignore")
+        cells = pa.chunked_array([pa.array(composed, pa.large_string(), from_pandas=True)])
+    cells = pc.utf8_trim(cells, " \t\r\n\0")
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _compose(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").replace("\u202f", " ")
+
+
+def distinct(cells: Cells) -> tuple[np.ndarray, Cells]:
+    """Each row's index among the different texts (-1 for none), and those texts."""
+    if pa.types.is_null(cells.type) or not len(cells):
+        return np.full(len(cells), -1), pa.chunked_array([], pa.large_string())
+    written = pc.unique(cells)
+    cleaned = text(pa.chunked_array([written]))
+    values = pc.unique(cleaned).drop_null()
+    codes = places(cleaned, values)[pc.index_in(cells, written).to_numpy()]
+    return codes, pa.chunked_array([values])
+
+
+def places(cells: Cells, values: Sequence[str] | pa.Array) -> np.ndarray:
+    """Each text's index in `values`, or -1."""
+    return pc.index_in(cells, pa.array(values, pa.large_string())).fill_null(-1).to_numpy()
+
+
+def matches(cells: Cells, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy()
+
+
+def written(cells: Cells) -> np.ndarray:
+    """Which texts are more than a way to write a gap."""
+    return cells.is_valid().to_numpy() & ~matches(cells, _GAP)
+
+
+def plain_numbers(cells: Cells) -> np.ndarray | None:
+    """The fast path: the values if every cell is a number as a program writes it."""
+    if pa.types.is_temporal(cells.type) and not pa.types.is_duration(cells.type):
+        return None
+    try:
+        if pa.types.is_duration(cells.type):
+            cells = cells.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        cells[:100].cast(pa.float64(), safe=False)  # a failing cast is slow, so fail early
+        return cells.cast(pa.float64(), safe=False).to_numpy()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def numbers(cells: Cells, mark: str) -> np.ndarray:
+    """Texts read as numbers with this decimal mark; NaN for all that are none."""
+    others = "," if mark == "." else "."
+    cells = pc.utf8_normalize(cells, "NFKC")
+    for pattern, replacement in _RESPELLINGS:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    pattern = _NUMBER.format(whole=_GROUPED.format(others=others), mark=re.escape(mark))
+    cells = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    cells = pc.replace_substring_regex(cells, f"[{others} '’]", "")
+    return pc.replace_substring(cells, mark, ".").cast(pa.float64()).to_numpy()
+
+
+def dates(cells: Cells, order: str) -> np.ndarray:
+    """Texts read as days since 1970, in UTC if they name a zone; NaN for all that are no date."""
+    days = np.full(len(cells), np.nan)
+    dated = matches(cells, DATE)
+    year_first = dated & matches(cells, r"^\d{4}")
+    days[year_first] = _days(cells.filter(year_first), "ISO8601")
+    left = np.flatnonzero(dated & np.isnan(days))
+    spaced = pc.replace_substring_regex(cells.take(left), r"[-/., ]+", " ")
+    # One column rarely holds more than a form or two, so a few of its cells choose them.
+    examples = spaced[:: max(1, len(left) // 50)].to_pylist()
+    for day in ("%Y %m %d", *_DAYS[order], *_NAMED_MONTHS):
+        for form in (day + clock for clock in _CLOCKS):
+            if any(_fits(example, form) for example in examples):
+                days[left] = np.where(np.isnan(days[left]), _days(spaced, form), days[left])
+    return days
+
+
+def _fits(example: str, form: str) -> bool:
+    try:
+        return bool(datetime.strptime(example, form))
+    except ValueError:
+        return False
+
+
+def _days(cells: Cells, form: str) -> np.ndarray:
+    moments = pd.to_datetime(cells.to_pandas(), format=form, errors="coerce", utc=True)
+    return (
+        moments.dt.tz_localize(None).to_numpy("M8[ms]") - np.datetime64(0, "ms")
+    ) / np.timedelta64(1, "D")
+
+
+def fold(name: str) -> str:
+    """A column's name less its case and spacing."""
+    return " ".join(_compose(name).casefold().split())
+
+
+def natural(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key under which x2 comes before x10."""
+    pieces = re.split(r"([0-9]+)", fold(name))
+    return [(len(p), p) if i % 2 else p for i, p in enumerate(pieces)], name

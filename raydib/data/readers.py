@@ -1,0 +1,228 @@
+"""From a path or a Python object to its sources: the one place that tells the forms apart."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from raydib.data import arrays
+from raydib.data.cells import is_text
+from raydib.data.images import SUFFIXES, ImageFiles, image_files, is_hidden
+from raydib.data.named import named_parts
+from raydib.data.source import Parts, Progress, Source, listing, part_of
+from raydib.data.tables import read_table, table_format
+from raydib.errors import InputError, suggest
+from raydib.space.data import DataSpec
+
+LABEL_NAMES = ("label", "class", "target")
+FORMS = "an image folder, an IDX folder, an .npz file, or a CSV, TSV, Parquet or Excel table"
+
+
+def open_data(spec: DataSpec, given: Any, progress: Progress | None) -> Parts:
+    if given is not None:
+        return Parts(partial(_given, given, spec))
+    if spec.name:
+        return named_parts(spec.name, progress)
+    if spec.path is None:
+        raise InputError(f"data: give a `path` ({FORMS}) or a `name`")
+    return open_path(spec.path, spec)
+
+
+def open_path(path: Path, spec: DataSpec) -> Parts:
+    form, files = identify(path)
+    if form == "npz":
+        return arrays.npz_parts(path)
+    if form == "idx":
+        return arrays.idx_parts(files)
+    if form == "tables":
+        shards: dict[str | None, list[Path]] = {}
+        for file in files:
+            shards.setdefault(table_part(file), []).append(file)
+        found = {
+            part or "train": partial(_table, group, spec)
+            for part, group in sorted(shards.items(), key=lambda item: bool(item[0]))
+        }
+        return arrays.make_parts({**found}, f"{path} has no table called train")
+    if form != "folder":
+        raise InputError(f"{path} holds no labels: give {FORMS}")
+    folders = [child for child in path.iterdir() if child.is_dir() and not is_hidden(child.name)]
+    parts = {part_of(child.name): partial(_image_folder, child) for child in sorted(folders)}
+    if "train" in parts:
+        return arrays.make_parts({**parts}, "")
+    return Parts(partial(_image_folder, path))
+
+
+def identify(path: Path) -> tuple[str, list[Path]]:
+    """The form of the data at a path, with the files that hold it if they are tables or IDX."""
+    with accessing(path):
+        if not path.exists():
+            beside = [child.name for child in path.parent.glob("*")]
+            raise InputError(
+                f"{path} does not exist" + (f": {suggest(path.name, beside)}" if beside else "")
+            )
+        if not path.is_dir():
+            return _file_form(path), [path]
+        children = sorted(child for child in path.iterdir() if not is_hidden(child.name))
+        if files := [child for child in children if arrays.is_idx(child)]:
+            return "idx", files
+        tables = [child for child in children if table_format(child) and child.is_file()]
+        if tables and not any(
+            child.is_dir() or child.suffix.lower() in SUFFIXES for child in children
+        ):
+            if any(map(table_part, tables)):
+                return "tables", [table for table in tables if table_part(table)]
+            if shards := [table for table in tables if table_format(table) == "parquet"]:
+                return "tables", shards
+            raise InputError(f"{path} is a folder of tables: name one, such as {tables[0].name}")
+        return "folder", []
+
+
+def _file_form(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe or a device: save the data to a file first")
+    if table_format(path):
+        return "tables"
+    if suffix in SUFFIXES:
+        return "image"
+    if suffix in (".npz", ".npy"):
+        return suffix[1:]
+    if arrays.is_idx(path):
+        return "idx"
+    raise InputError(f"{path} is of no known type: give {FORMS} (unpack an archive first)")
+
+
+@contextmanager
+def accessing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path} cannot be read: {error.strerror}") from None
+
+
+def table_part(path: Path) -> str | None:
+    """The split in a name such as train-00000-of-00002.parquet or churn_test.csv."""
+    return next(filter(None, map(part_of, re.split(r"[-_. ]", path.name))), None)
+
+
+def _given(given: Any, spec: DataSpec) -> Source:
+    if arrays.is_dataset(given):
+        return arrays.from_dataset(given)
+    pair = isinstance(given, tuple | list) and len(given) == 2
+    source = arrays.from_python(*given) if pair else arrays.from_python(given)
+    if source.origin == "frame":
+        return with_images(_with_labels(source, spec), spec.image, Path.cwd())
+    if source.labels is None:
+        raise InputError("the data has no labels: give (x, y), a DataFrame or a torch Dataset")
+    return source
+
+
+def _table(files: list[Path], spec: DataSpec) -> Source:
+    notes: list[str] = []
+    expected = [spec.label, *spec.text] if spec.label else LABEL_NAMES
+    batches = [batch for file in files for batch in read_table(file, spec, expected, notes)]
+    name = str(
+        files[0]
+        if len(files) == 1
+        else files[0].with_name(os.path.commonprefix([f.name for f in files]) + "*")
+    )
+    if not sum(map(len, batches)):
+        raise InputError(f"{name} has no rows below its header")
+    if differing := {frozenset(batch.column_names) for batch in batches} - {
+        frozenset(batches[0].column_names)
+    }:
+        odd = sorted(differing.pop() ^ set(batches[0].column_names))
+        raise InputError(f"{name}: only some of the files have {listing(odd)}")
+    try:
+        table = pa.concat_tables(batches, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"{name}: the files do not fit together: {error}") from None
+    source = _with_labels(Source(name, len(table), table, notes=notes), spec)
+    return with_images(source, spec.image, files[0].parent)
+
+
+def _with_labels(source: Source, spec: DataSpec) -> Source:
+    """Moves the label column out of the table."""
+    assert source.table is not None
+    if source.labels is not None:
+        label = source.find(spec.label) if spec.label else None
+        return replace(source, table=source.table.drop_columns([label] if label else []))
+    if spec.label:
+        label = source.require(spec.label, " (`data.label`)")
+    elif not (label := next(filter(None, map(source.find, LABEL_NAMES)), None)):
+        raise InputError(
+            f"{source.name}: name the label column (`data.label`, or --label); its header holds {listing(source.names, 12)}"
+        )
+    return replace(
+        source, table=source.table.drop_columns([label]), labels=source.column(label), label=label
+    )
+
+
+def with_images(source: Source, column: str | None, folder: Path) -> Source:
+    """Takes a table's images from the named column, or from the first that holds some."""
+    assert source.table is not None
+    table = source.table
+    if column:
+        column = source.require(column, " (`data.image`)")
+    elif not (column := next((n for n in source.names if _holds_images(table[n], folder)), None)):
+        return source
+    items: list[str | bytes] = []
+    for row, cell in enumerate(table[column].to_pylist()):
+        item = (cell.get("bytes") or cell.get("path")) if isinstance(cell, dict) else cell
+        if not item or not isinstance(item, str | bytes):
+            raise InputError(
+                f"{source.where(row)}: {column!r} holds no image: mend or delete the row"
+            )
+        items.append(_image_path(item, folder) if isinstance(item, str) else item)
+    if not is_text(table[column]):
+        table = table.drop_columns([column])
+    return replace(
+        source, table=table, images=ImageFiles(items, source.name, source.start), image=column
+    )
+
+
+def _image_path(cell: str, folder: Path) -> str:
+    return os.path.join(folder, cell.strip().replace("\\", "/"))  # noqa: PTH118 (once a row)
+
+
+def _holds_images(cells: pa.ChunkedArray, folder: Path) -> bool:
+    if pa.types.is_struct(cells.type):
+        return cells.type.get_field_index("bytes") >= 0
+    if not is_text(cells):
+        return False
+    paths = [
+        cell for cell in cells[:20].to_pylist() if cell and cell.strip().lower().endswith(SUFFIXES)
+    ]
+    return any(os.path.isfile(_image_path(path, folder)) for path in paths)  # noqa: PTH113
+
+
+def _image_folder(folder: Path) -> Source:
+    notes: list[str] = []
+    source = folder_source(folder, notes)
+    assert source.table is not None
+    labels = [file.partition(os.sep) for file in source.table["file"].to_pylist()]
+    cells = pa.chunked_array([[name if below else None for name, below, _ in labels]], pa.string())
+    return replace(source, labels=cells, notes=notes)
+
+
+def folder_source(folder: Path, notes: list[str] | None = None) -> Source:
+    folder = folder.absolute()
+    with accessing(folder):
+        files = image_files(folder, notes)
+    if not files:
+        raise InputError(f"{folder} holds no images: give {FORMS}")
+    return files_source(files, folder)
+
+
+def files_source(files: list[str], folder: Path) -> Source:
+    """Images with a `file` column that gives their paths below the folder."""
+    skip = len(str(folder).rstrip(os.sep)) + 1
+    names = "\0".join(file[skip:] for file in files).encode(errors="replace").decode().split("\0")
+    table = pa.table({"file": pa.array(names, pa.string())})
+    return Source(str(folder), len(files), table, images=ImageFiles(files, str(folder)))
