@@ -1,0 +1,92 @@
+"""The problems of the LogitBoost benchmarks, each as training, validation and test rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.model_selection import train_test_split
+
+# name: (file, training rows in file order or None for a seeded split, columns to leave out)
+TABLES = {
+    "letter": ("letterrecognition", 16_000, []),
+    "satellite": ("satellite", 4435, []),
+    "soybean": ("soybean", 307, []),
+    "vowel": ("vowel", 528, ["V1"]),
+    "breastcancer": ("breastcancer", None, ["Id"]),
+    "housevotes": ("housevotes84", None, []),
+    "sonar": ("sonar", None, []),
+    "glass": ("glass", None, []),
+}
+PROBLEMS = [*TABLES, "banking77", "mnist", "million-2", "million-10"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    x: object  # an array, or a sparse matrix of words
+    y: np.ndarray
+    test_x: object
+    test_y: np.ndarray
+    categories: tuple[int, ...] = ()  # as in `Layout`
+    image: tuple[int, int, int] | None = None
+
+    @property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+    def for_tuning(self, seed: int = 0) -> "Problem":
+        """The training rows alone, a fifth of them standing in for the test rows."""
+        x, held_x, y, held_y = train_test_split(
+            self.x, self.y, test_size=0.2, random_state=seed, stratify=None if len(self.y) < 400 else self.y
+        )
+        return Problem(x, y, held_x, held_y, self.categories, self.image)
+
+
+def _table(name: str, folder: Path) -> Problem:
+    file, train, dropped = TABLES[name]
+    frame = pd.read_csv(folder / "tables" / f"{file}.csv").drop(columns=dropped)
+    y = pd.factorize(frame.pop("label"), sort=True)[0]
+    categories = [0] * frame.shape[1]
+    for position, column in enumerate(frame):
+        if name == "soybean" or not pd.api.types.is_numeric_dtype(frame[column]):
+            codes, known = pd.factorize(frame[column], sort=True)
+            frame[column], categories[position] = np.where(codes < 0, np.nan, codes), len(known)
+    x = np.ascontiguousarray(frame.to_numpy(np.float32))
+    if train is None:
+        x, test_x, y, test_y = train_test_split(x, y, test_size=0.4, random_state=0, stratify=y)
+        return Problem(x, y, test_x, test_y, tuple(categories))
+    return Problem(x[:train], y[:train], x[train:], y[train:], tuple(categories))
+
+
+def _generated(classes: int, rows: int = 1_000_000, test: int = 100_000) -> Problem:
+    """40 columns, half of them noise and a quarter skewed. Labels are drawn from a softmax over
+    a random network of the other half, whose units each read three columns."""
+    rng = np.random.default_rng(classes)
+    x = rng.standard_normal((rows + test, 40), np.float32)
+    first = rng.standard_normal((20, 24), np.float32) * (rng.random((20, 24)).argsort(axis=0) < 3)
+    second, bias = rng.standard_normal((24, classes), np.float32), rng.standard_normal(24, np.float32)
+    y = np.empty(len(x), np.int64)
+    for at in range(0, len(x), 50_000):
+        hidden = np.tanh(x[at : at + 50_000, :20] @ first + bias)
+        scores = 1.5 * (hidden - hidden.mean(axis=0)) @ second
+        y[at : at + 50_000] = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    np.exp(x[:, ::4], out=x[:, ::4])
+    return Problem(x[:rows], y[:rows], x[rows:], y[rows:], (0,) * 40)
+
+
+def load(name: str, folder: Path) -> Problem:
+    if name in TABLES:
+        return _table(name, folder)
+    if name == "banking77":
+        frame = pd.read_csv(folder / "text" / "banking77.csv")
+        y, train = pd.factorize(frame["label"], sort=True)[0], 10_003
+        words = CountVectorizer(binary=True, min_df=2, dtype=np.float32).fit(frame["text"][:train])
+        x = words.transform(frame["text"])
+        return Problem(x[:train], y[:train], x[train:], y[train:])
+    if name == "mnist":
+        with np.load(folder / "mnist.npz") as file:
+            x, test_x = (file[key].reshape(-1, 784) for key in ("x_train", "x_test"))
+            y, test_y = (file[key].astype(np.int64).ravel() for key in ("y_train", "y_test"))
+        return Problem(x, y, test_x, test_y, image=(28, 28, 1))
+    return _generated(int(name.removeprefix("million-")))

@@ -1,0 +1,95 @@
+"""Values as bytes. Bin 0 holds a gap, an unknown category, or a sparse matrix's zero."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raydib.data.dataset import Features
+from raydib.logitboost.compiled import Bytes, Bytes2, Floats, Floats2, Indices, Ints, Offsets
+from raydib.logitboost.compiled import inner, kernel
+from raydib.logitboost.team import Team
+
+_SLAB = 512  # rows that are transposed at a time, so that they stay in the cache
+
+
+class Bins(NamedTuple):
+    """One entry a feature: dense features first, then words."""
+
+    column: Ints  # of each dense feature. A column of many categories makes several features
+    first_category: Ints  # the code in bin 1; -1 for a numeric feature
+    size: Ints  # bins beside bin 0
+    starts: Offsets  # into `edges`
+    edges: Floats  # a value's bin is 1 + the number of edges below it
+
+
+class Binned(NamedTuple):
+    dense: Bytes2  # (features, rows)
+    # Words in compressed columns.
+    word_starts: Offsets
+    word_rows: Indices
+    word_bins: Bytes
+
+
+def dense_values(features: Features) -> np.ndarray:
+    """Pixels or columns as (rows, width), without a copy."""
+    values = features.columns if features.images is None else features.images
+    if values is None:
+        return np.empty((len(features), 0), np.float32)
+    return values.reshape(len(values), np.prod(values.shape[1:], dtype=int))
+
+
+def word_columns(features: Features) -> Any:
+    """Words as compressed columns that hold neither zeros nor gaps."""
+    assert features.words is not None
+    words = features.words.tocsc().astype(np.float32, copy=False)
+    words.sum_duplicates()
+    words.data[np.isnan(words.data)] = 0
+    words.eliminate_zeros()
+    return words
+
+
+@inner
+def _bin_values(bins: Bins, feature: int, values: Floats, out: Bytes) -> None:
+    first, size = bins.first_category[feature], bins.size[feature]
+    if first >= 0:
+        for i in range(len(values)):
+            out[i] = int(values[i] - first) + 1 if first <= values[i] < first + size else 0
+        return
+    for i in range(len(values)):
+        out[i] = values[i] == values[i]
+    # Comparing with every edge vectorises, and so beats a binary search.
+    for position in range(bins.starts[feature], bins.starts[feature + 1]):
+        edge = bins.edges[position]
+        for i in range(len(values)):
+            out[i] += values[i] > edge
+
+
+@kernel
+def _bin_slab(bins: Bins, columns: Floats2, dense: Bytes2, start: int) -> None:
+    for feature in range(len(dense)):
+        _bin_values(bins, feature, columns[bins.column[feature]], dense[feature][start:])
+
+
+@kernel
+def _bin_words(bins: Bins, values: Floats, starts: Offsets, out: Bytes) -> None:
+    for word in range(len(starts) - 1):
+        start, stop = starts[word], starts[word + 1]
+        _bin_values(bins, len(bins.column) + word, values[start:stop], out[start:stop])
+
+
+def apply_bins(bins: Bins, features: Features, team: Team) -> Binned:
+    values = dense_values(features)
+    dense = np.empty((len(bins.column), len(values)), np.uint8)
+
+    def bin_rows(start: int, stop: int) -> None:
+        for at in range(start, stop, _SLAB):
+            slab = values[at : min(at + _SLAB, stop)]
+            _bin_slab(bins, np.array(slab.T, np.float32, order="C"), dense, at)
+
+    team.share(bin_rows, len(values), 8 * len(dense))
+    if features.words is None:
+        return Binned(dense, np.zeros(1, np.int64), np.empty(0, np.uint32), np.empty(0, np.uint8))
+    words = word_columns(features)
+    starts, word_bins = words.indptr.astype(np.int64), np.empty(words.nnz, np.uint8)
+    _bin_words(bins, words.data, starts, word_bins)
+    return Binned(dense, starts, words.indices.astype(np.uint32), word_bins)
