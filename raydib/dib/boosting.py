@@ -1,0 +1,68 @@
+"""AdaBoost.M2, in the terms of Algorithm 1 of Mosca and Magoulas (2016).
+
+D(i, y) weighs row i with the wrong label y. It is held as `log_d`, which is -inf at y = y_i.
+h(x_i, y) is a member's probability of y for row i.
+"""
+
+import numpy as np
+
+EPSILON_FLOOR = 1e-6
+
+
+def first_distribution(labels: np.ndarray, classes: int, weights: np.ndarray | None) -> np.ndarray:
+    log_d = np.zeros((len(labels), classes))
+    if weights is not None:
+        with np.errstate(divide="ignore"):
+            log_d += np.log(weights, dtype=np.float64)[:, None]
+    log_d[np.arange(len(labels)), labels] = -np.inf
+    return _normalised(log_d)
+
+
+def m2(log_d: np.ndarray, h: np.ndarray, labels: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """ε, the vote α = log(1/β), and the logarithm of the factor by which D is multiplied."""
+    margin = h[np.arange(len(labels)), labels][:, None].astype(np.float64) - h
+    epsilon = max(0.5 * float(np.sum(np.exp(log_d) * (1 - margin))), EPSILON_FLOOR)
+    alpha = float(np.log((1 - epsilon) / epsilon)) if epsilon < 0.5 else 0.0
+    return epsilon, alpha, -alpha * 0.5 * (1 + margin)
+
+
+def judge(rule, log_d, h, labels):
+    if rule in ("m2", "equal"):
+        epsilon, alpha, step = m2(log_d, h, labels)
+        return epsilon, 1.0 if rule == "equal" else alpha, step
+    right = h.argmax(1) == labels
+    epsilon = min(max(float(row_weights(log_d)[~right].sum()), EPSILON_FLOOR), 1 - 1e-6)
+    alpha = np.log((1 - epsilon) / epsilon) + (np.log(h.shape[1] - 1) if rule == "samme" else 0)
+    alpha = max(float(alpha), 0.0)
+    return epsilon, alpha, -alpha * right[:, None]
+
+
+def reweighted(log_d: np.ndarray, log_factor: np.ndarray, shrinkage: float) -> np.ndarray:
+    return _normalised(log_d + shrinkage * log_factor)
+
+
+def _normalised(log_d: np.ndarray) -> np.ndarray:
+    log_d = log_d - log_d.max()
+    return log_d - np.log(np.exp(log_d).sum())
+
+
+def row_weights(log_d: np.ndarray) -> np.ndarray:
+    """The probability of drawing each row: Σ_y D(i, y)."""
+    return np.exp(log_d) @ np.ones(log_d.shape[1])
+
+
+def draw(weights: np.ndarray, count: int, random: np.random.Generator, even: bool) -> np.ndarray:
+    """Rows drawn by weight. `even` gives each its expected number to within one."""
+    points = (
+        (np.arange(count) + random.uniform(0.01, 0.99)) / count
+        if even
+        else np.sort(random.random(count))
+    )
+    totals = np.cumsum(weights)
+    return np.searchsorted(totals / totals[-1], points, side="right")
+
+
+def shares(votes: list[float]) -> list[float]:
+    """Each member's part in the ensemble's probability. If none has a vote, they count equally."""
+    total = sum(votes)
+    return [vote / total if total else 1 / len(votes) for vote in votes]
