@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from raydib.data.arrays import read_npy
 from raydib.data.rows import Rows
+from raydib.data.tables import read_frame
 from raydib.errors import InputError
 from raydib.method import Json
 from raydib.priors.base import by_class, checked, class_index, column, numbers
@@ -18,7 +20,12 @@ from raydib.priors.base import by_class, checked, class_index, column, numbers
 class ColumnPrior:
     def __init__(self, columns: Mapping[str, str] | Sequence[str], classes: Sequence[str]) -> None:
         if not isinstance(columns, Mapping):
-            columns = dict(zip(_classes_of(columns, classes), columns, strict=True))
+            if not (names := _named_after(columns, classes)):
+                raise InputError(
+                    f"prior.columns: {', '.join(columns[:4])} do not name every class once; "
+                    f"write `class: column` for each, as in {{{classes[0]}: {columns[0]}, ...}}"
+                )
+            columns = dict(zip(names, columns, strict=True))
         self.read = tuple(columns.values())
         self._names, self._classes = list(columns), classes
         by_class(np.empty((0, len(columns))), self._names, classes, "prior.columns")
@@ -34,16 +41,13 @@ class ColumnPrior:
         return {"columns": dict(zip(self._names, self.read, strict=True))}
 
 
-def _classes_of(columns: Sequence[str], classes: Sequence[str]) -> list[str]:
+def _named_after(columns: Sequence[str], classes: Sequence[str]) -> list[str] | None:
     """The class that each column is named after: `cat`, or `p_cat` if all begin with `p_`."""
-    for cut in range(len(columns[0])):
+    for cut in range(min(map(len, columns), default=0)):
         names = [name[cut:] for name in columns]
         if sorted(names) == sorted(classes) and len({name[:cut] for name in columns}) == 1:
             return names
-    raise InputError(
-        f"prior.columns: {', '.join(columns[:4])} do not name every class once; "
-        f"write `class: column` for each, as in {{{classes[0]}: {columns[0]}, ...}}"
-    )
+    return None
 
 
 class RowPrior:
@@ -82,8 +86,9 @@ class RowPrior:
             )
         if source not in self._values:
             given, where = self._given[source], self._name(source)
-            table = _read(Path(given)) if isinstance(given, str | os.PathLike) else given
-            values = _matrix(table, self._classes, where)
+            if isinstance(given, str | os.PathLike):
+                given = _read(Path(given), self._classes)
+            values = _matrix(given, self._classes, where)
             self._values[source] = checked(values, np.arange(len(values)), self._classes, where)
         return self._values[source]
 
@@ -91,17 +96,10 @@ class RowPrior:
         return {"supplied": "file"}
 
 
-def _read(path: Path) -> Any:
-    import pandas as pd
-
-    try:
-        if path.suffix.lower() == ".npy":
-            return np.load(path, allow_pickle=False)
-        if path.suffix.lower() == ".parquet":
-            return pd.read_parquet(path)
-        return pd.read_csv(path)
-    except (OSError, ValueError, EOFError) as error:
-        raise InputError(f"{path}: cannot read the prior's probabilities: {error}") from None
+def _read(path: Path, classes: Sequence[str]) -> Any:
+    if path.suffix.lower() == ".npy" and path.is_file():
+        return read_npy(path)
+    return read_frame(path, expected=classes)
 
 
 def _matrix(table: Any, classes: Sequence[str], where: str) -> np.ndarray:
@@ -110,7 +108,10 @@ def _matrix(table: Any, classes: Sequence[str], where: str) -> np.ndarray:
         # What `raydib predict` writes serves as a prior as it is.
         names = [name for name in table if name != "prediction" or name in classes]
         columns = [numbers(table[name], np.arange(len(table)), where) for name in names]
-        return by_class(np.reshape(columns, (len(names), len(table))).T, names, classes, where)
+        values = np.reshape(columns, (len(names), len(table))).T
+        return by_class(
+            values, _named_after(list(map(str, names)), classes) or names, classes, where
+        )
     try:
         return np.atleast_1d(np.asarray(table, float))
     except (TypeError, ValueError):
@@ -122,8 +123,8 @@ class FunctionPrior:
 
     read = None
 
-    def __init__(self, given: Any, classes: Sequence[str]) -> None:
-        self._given, self._classes = given, classes
+    def __init__(self, given: Any, classes: Sequence[str], named: bool) -> None:
+        self._given, self._classes, self._named = given, classes, named
 
     def probabilities(self, rows: Rows) -> np.ndarray:
         where = f"the prior, on the {rows.source}"
@@ -138,14 +139,17 @@ class FunctionPrior:
         return checked(values, rows.positions, self._classes, where)
 
     def _input(self, rows: Rows) -> Any:
-        if rows.table is None:
-            features = rows.features
-            return features.columns if features.images is None else features.images
+        """The rows in the form in which the user knows them."""
+        if rows.features.images is not None or rows.table is None:
+            return rows.features.images
         if hasattr(self._given, "feature_names_in_"):
             for name in self._given.feature_names_in_:
                 column(rows, name, "the prior")
             return rows.table[list(self._given.feature_names_in_)]
-        return rows.table.to_numpy() if hasattr(self._given, "n_features_in_") else rows.table
+        if list(rows.table) == ["text"] and not self._named:
+            return rows.table["text"].fillna("").tolist()
+        bare = hasattr(self._given, "n_features_in_") or not self._named
+        return rows.table.to_numpy() if bare else rows.table
 
     def to_json(self) -> Json:
         return {"supplied": "function"}

@@ -19,8 +19,10 @@ from raydib.space.prior import Keywords
 
 CONFIDENCE = 0.9
 TOO_COMMON = 0.9  # a word that is listed for this share of the classes says nothing
-# A word, or any other single character. Chinese and Japanese do not space their words.
-_TOKEN = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[^\s_]")
+_UNSPACED = "\\u0e00-\\u0e7f\\u3040-\\u30ff\\u3400-\\u9fff"  # Thai, Japanese and Chinese
+# A token is a word with its vowel signs and accents, or any other single character.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x1100)) if unicodedata.category(c)[0] == "M")
+_TOKEN = re.compile(rf"(?:[^\W_{_UNSPACED}][{_MARKS}]*)+|[^\s_]")
 
 
 def _tokens(text: str) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ _BOUNDS = {
 class RulePrior:
     def __init__(self, rules: Sequence[Rule], classes: Sequence[str]) -> None:
         self.read = tuple(dict.fromkeys(name for rule in rules for name in rule.when))
-        self._rules = {f"prior.rules[{number}]": rule for number, rule in enumerate(rules)}
+        self._rules = {f"prior.rules.{number}": rule for number, rule in enumerate(rules)}
         clues = []
         for where, rule in self._rules.items():
             favoured = {class_index(name, classes, f"{where}.then") for name in rule.then}
@@ -62,8 +62,7 @@ def _tests(
         yield _folded(cells).str.contains(condition.contains.casefold(), regex=False)
     for name, compare in _BOUNDS.items():
         if (bound := getattr(condition, name)) is not None:
-            # In single precision, or a cell that was read as 0.1 there would be above 0.1.
-            yield compare(numbers(cells, positions, where).astype(np.float32), np.float32(bound))
+            yield compare(numbers(cells, positions, where), bound)
 
 
 def _folded(cells: pd.Series) -> pd.Series:
@@ -80,7 +79,7 @@ def _among(cells: pd.Series, values: Sequence[bool | float | str]) -> np.ndarray
     numeric = pd.api.types.is_numeric_dtype(cells)
     if wanted := [value for value in values if numeric or not isinstance(value, str)]:
         have, want = (
-            pd.to_numeric(part, errors="coerce").to_numpy(np.float32, na_value=np.nan)
+            pd.to_numeric(part, errors="coerce").to_numpy(float, na_value=np.nan)
             for part in (cells, pd.Series(wanted, dtype=object))
         )
         found |= np.isin(have, want)

@@ -24,11 +24,15 @@ _MENDS = {
 
 
 def build(
-    spec: PriorSpec | None, given: Any, classes: Sequence[str], text: Sequence[str] = ()
+    spec: PriorSpec | None,
+    given: Any,
+    classes: Sequence[str],
+    text: Sequence[str] = (),
+    named: bool = True,
 ) -> Prior | None:
-    """`given` is a function, a fitted model or probabilities; `text` names the text columns."""
+    """`given` is a function, a model or probabilities. `text` and `named` are the schema's."""
     if given is not None:
-        return _from_python(given, classes, "data")
+        return _from_python(given, classes, named, "data")
     if spec is None:
         return None
     if isinstance(spec.keywords, Path):
@@ -40,15 +44,17 @@ def build(
         return RulePrior(spec.rules, classes)
     if spec.columns:
         return ColumnPrior(spec.columns, classes)
-    return _from_python(spec.file, classes, "data")
+    return _from_python(spec.file, classes, named, "data")
 
 
-def restore(stored: Json, classes: Sequence[str], given: Any = None, name: str = "model") -> Prior:
+def restore(
+    stored: Json, classes: Sequence[str], given: Any = None, named: bool = True, name: str = "model"
+) -> Prior:
     """The prior that wrote `stored`, for new rows. `given` supplies what could not be stored."""
     if "supplied" in stored:
         if given is None:
             raise InputError(f"{name}: {_MENDS[stored['supplied']]}")
-        return _from_python(given, classes, "input")
+        return _from_python(given, classes, named, "input")
     if given is not None:
         raise InputError(f"{name}: it holds its own prior; do not give another")
     spec = PriorSpec.model_validate(stored)
@@ -59,9 +65,9 @@ def restore(stored: Json, classes: Sequence[str], given: Any = None, name: str =
     return prior
 
 
-def _from_python(given: Any, classes: Sequence[str], source: str) -> Prior:
+def _from_python(given: Any, classes: Sequence[str], named: bool, source: str) -> Prior:
     if callable(given) or hasattr(given, "predict_proba"):
-        return FunctionPrior(given, classes)
+        return FunctionPrior(given, classes, named)
     if isinstance(given, Mapping):
         return RowPrior(given, classes)
     if isinstance(given, os.PathLike) or hasattr(given, "__len__"):
