@@ -16,6 +16,14 @@ class RunError(RuntimeError):
     """The input was fine but the work could not be done. Exit status 1."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped the work, and what was finished is kept. Exit status 128 + the signal."""
+
+    def __init__(self, signal: int) -> None:
+        super().__init__(signal)
+        self.signal = signal
+
+
 def suggest(word: str, known: Iterable[object]) -> str:
     """The mend for an unknown name: the nearest known one, or else the first few."""
     names = [str(name) for name in known]

@@ -5,7 +5,7 @@ imports neither PyTorch nor Numba, so a search plans without them. An `Engine` t
 Methods that use one engine share a stage whenever their specs are equal.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -101,13 +101,18 @@ class Work:
 
 
 class Engine(Protocol):
-    """A module with these two functions."""
+    """A module with these functions."""
 
     def train(self, spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
         """Train the stage that follows `chain`. Raises `TrainingError` if that is hopeless."""
 
     def predictor(self, chain: Sequence[Stage], device: str, threads: int) -> Predictor:
         """Class probabilities from each stage's spec, weights and info, before any mixture."""
+
+    def staged(
+        self, chain: Sequence[Stage], device: str, threads: int
+    ) -> Callable[[Features], Iterator[np.ndarray]]:
+        """The same after each stage in turn, in one pass."""
 
 
 @dataclass(frozen=True)
@@ -119,3 +124,5 @@ class Method:
     lengths: tuple[str, ...] = ()  # the settings that move a step's `fork`
     # What `any` stands for, by setting: all values that are valid beside the other settings.
     every: Mapping[str, Callable[[Any, Task], list[Any]]] = field(default_factory=dict)
+    # Lines for `raydib check`, such as a network's layers.
+    describe: Callable[[Any, Task], list[str]] = lambda settings, task: []

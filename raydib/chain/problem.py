@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
-from raydib.chain.links import Link, link
 from raydib.data.dataset import Dataset, Split
 from raydib.data.load import Loaded, load
 from raydib.data.rows import Rows
 from raydib.digest import digest
 from raydib.errors import InputError
-from raydib.method import Json, Task
+from raydib.method import Json, Step, Task
 from raydib.priors.sources import Prior, build
 from raydib.registry import METHODS
 from raydib.space.base import Settings
-from raydib.space.file import Space
+from raydib.space.file import Space, explain
 from raydib.store.records import Description
 from raydib.store.run import RunFolder
 
@@ -36,18 +36,16 @@ class Problem:
         """The rows behind each candidate's accuracy. With folds, each training row is held out."""
         return self.dataset.validation or self.dataset.train
 
+    @property
+    def validation_bytes(self) -> int:
+        """Of one stage's stored predictions."""
+        return 4 * len(self.scored) * self.dataset.layout.classes
+
     def split(self, rows: Rows) -> Split:
         return _with_prior(rows, self.prior)
 
-    def plan(
-        self, method: str, values: Json, hardware: str, seed: int | None = None
-    ) -> tuple[Settings, list[Link]]:
-        """`hardware` is what this method runs on, not the whole profile."""
-        settings = self.space.settings(method, values, METHODS[method].settings)
-        task = self.task if seed is None else replace(self.task, seed=seed)
-        # A mixture does not touch training, so the prior enters only the specs that use it.
-        data = digest(self.loaded.fingerprints)
-        return settings, link(METHODS[method].plan(settings, task), data, hardware)
+    def steps(self, method: str, values: Json) -> list[Step]:
+        return METHODS[method].plan(settings_of(method, values), self.task)
 
     def require_same_data(self, run: RunFolder) -> None:
         before, after = run.description.fingerprints, self.fingerprints
@@ -73,6 +71,14 @@ class Problem:
         )
 
 
+def settings_of(method: str, values: Json) -> Settings:
+    try:
+        return METHODS[method].settings.model_validate(values)
+    except ValidationError as error:
+        keys, cause = explain(error, METHODS[method].settings)
+        raise InputError(": ".join([*map(str, keys), cause])) from None
+
+
 def prepare(
     space: Space, data: Any = None, prior: Any = None, progress: Callable[..., None] | None = None
 ) -> Problem:
@@ -87,14 +93,15 @@ def prepare(
         read=None if prior is not None else space.prior.read if space.prior else (),
         progress=progress,
     )
-    source = build(space.prior, prior, loaded.schema.classes)
+    schema = loaded.schema
+    source = build(space.prior, prior, schema.classes, schema.text, schema.named)
     validation = _with_prior(loaded.validation, source) if loaded.validation else None
-    dataset = Dataset(loaded.schema.layout, _with_prior(loaded.train, source), validation)
+    dataset = Dataset(schema.layout, _with_prior(loaded.train, source), validation)
     fingerprints = dict(loaded.fingerprints)
     if source:
         splits = [dataset.train, *([validation] if validation else [])]
         fingerprints["prior"] = digest(*(split.features.prior for split in splits))
-    if str(space.folder) not in sys.path:  # for a network given as module:function
+    if space.has_user_code and str(space.folder) not in sys.path:
         sys.path.append(str(space.folder))
     networks = space.to_json().get("networks", {})
     task = Task(
@@ -105,7 +112,12 @@ def prepare(
 
 def reopen(run: RunFolder, data: Any = None, prior: Any = None) -> Problem:
     """A run's problem again. `data` is the Python data it was given, or where its files are now."""
-    space, data = Space.stored(run.description.space).with_data(data)
+    body, known = run.description.space, run.description.prior
+    if known and "supplied" not in known:  # by content, so that its file may have gone
+        body = {**body, "prior": known}
+    elif known and prior is None and not body.get("prior"):
+        raise InputError(f"{run.name}: its prior came from Python; pass `prior=` again")
+    space, data = Space.stored(body).with_data(data)
     problem = prepare(space, data, prior)
     problem.require_same_data(run)
     return problem
@@ -114,4 +126,6 @@ def reopen(run: RunFolder, data: Any = None, prior: Any = None) -> Problem:
 def _with_prior(rows: Rows, prior: Prior | None) -> Split:
     assert rows.labels is not None
     known = np.asarray(prior.probabilities(rows), np.float32) if prior else None
-    return Split(replace(rows.features, prior=known), rows.labels, rows.weights)
+    # As a plain array, a memory map reaches Ray's object store without a copy in memory.
+    images = None if rows.features.images is None else np.asarray(rows.features.images)
+    return Split(replace(rows.features, images=images, prior=known), rows.labels, rows.weights)

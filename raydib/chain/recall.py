@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from raydib.chain.fit import fit
-from raydib.chain.links import Link
 from raydib.chain.problem import Problem, reopen
 from raydib.errors import RunError
 from raydib.method import Json, Stage, Work
 from raydib.registry import METHODS
+from raydib.store.records import TrialRecord
 from raydib.store.run import RunFolder
 from raydib.store.stages import Damaged
 
@@ -35,20 +35,17 @@ class Recall:
         try:
             return [manifest.spec for manifest in self.run.lineage(candidate["stage"])]
         except Damaged:
-            return [link.step.spec for link in self.links(candidate)]
+            record, length = self.origin(candidate)
+            steps = self.problem.steps(record.method, record.settings)
+            return [step.spec for step in steps[:length]]
 
-    def links(
-        self, candidate: pd.Series, seed: int | None = None, hardware: str = ""
-    ) -> list[Link]:
-        """A candidate's chain planned afresh from its trial's settings."""
+    def origin(self, candidate: pd.Series) -> tuple[TrialRecord, int]:
+        """The trial that found a candidate, and how many of its stages the candidate has."""
         record = self.run.record(int(candidate["trial"]))
         keys = [visit.key for visit in record.visits] if record else []
         if record is None or candidate["stage"] not in keys:
-            raise RunError(
-                f"{self.run.name}: trial {candidate['trial']} is damaged; resume the run"
-            )
-        _, links = self.problem.plan(record.method, record.settings, hardware, seed)
-        return links[: keys.index(candidate["stage"]) + 1]
+            raise RunError(f"{self.run.name}: trial {candidate['trial']} is damaged; resume it")
+        return record, keys.index(candidate["stage"]) + 1
 
     def chain(self, candidate: pd.Series) -> list[Stage]:
         """The stages of one member of `RunFolder.members`, ready to predict.

@@ -57,7 +57,7 @@ class Claim:
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self.lost = False
 
-    def __enter__(self) -> "Claim":
+    def require_free(self) -> None:
         first = holder(self._folder)
         # Only a change of heartbeat shows that a driver on another machine still lives.
         while other := holder(self._folder):
@@ -67,6 +67,9 @@ class Claim:
                     f"(process {other['pid']} on {other['host']}); stop it first"
                 )
             time.sleep(0.5)
+
+    def __enter__(self) -> "Claim":
+        self.require_free()
         self._write()
         self._heart.start()
         return self

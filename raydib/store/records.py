@@ -7,6 +7,7 @@ from typing import Literal
 from raydib.method import Json
 
 Status = Literal["running", "complete", "pruned", "failed", "interrupted"]
+UNFINISHED = ("running", "interrupted")
 
 
 def now() -> str:
@@ -38,6 +39,10 @@ class Budget:
     seconds: float | None = None
     elapsed: float = 0.0
     exhausted: bool = False  # no configuration is left
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.seconds is not None and self.elapsed >= self.seconds
 
 
 @dataclass

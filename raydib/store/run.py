@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+_TABLES = [f"{name}.parquet" for name in ("trials", "candidates", "pareto", "rounds")]
 T = TypeVar("T")
 
 
@@ -38,6 +39,21 @@ class RunFolder:
 
     def holds_run(self) -> bool:
         return self.files.exists("run.json")
+
+    def require_vacant(self) -> None:
+        if self.holds_run():
+            raise InputError(
+                f"{self.name} already holds a run; `raydib resume` continues it, "
+                "or give another --out"
+            )
+        if self.files.local and self.files.local.is_file():
+            raise InputError(f"{self.name} is a file; --out names a folder")
+        if taken := sorted(self.files.sizes().keys() & _TABLES):
+            raise InputError(f"{self.name} already holds {taken[0]}; give another --out")
+
+    def remove_unstarted(self) -> None:
+        for name in (*_TABLES, "run.json", "budget.json", "validation.safetensors", "ray.log"):
+            self.files.delete(name)
 
     @cached_property
     def description(self) -> Description:

@@ -143,9 +143,20 @@ class StageStore:
             key, _, rest = name.partition(".")
             if name.endswith(PARTIAL) or (rest.startswith(_HEAVY) and key not in keep):
                 doomed[f"stages/{name}"] = size
+        keys = {name.removeprefix("stages/").partition(".")[0] for name in doomed}
         for name in doomed:
             self._folder.delete(name)
+        # Afterwards, because the disk may have been full.
+        self._folder.write_json("cleaned.json", sorted(keys | self.cleaned()))
         return sum(doomed.values())
+
+    def cleaned(self) -> set[str]:
+        """The stages whose weights were deleted on purpose."""
+        known = self._folder.exists("cleaned.json")
+        return set(self._folder.read_json("cleaned.json") if known else ())
+
+    def discard(self, key: str) -> None:
+        self._folder.delete(f"stages/{key}.json")
 
     def write_snapshot(self, name: str, snapshot: Snapshot) -> None:
         head = {"epoch": snapshot.epoch, "info": snapshot.info, "seconds": snapshot.seconds}

@@ -1,0 +1,3 @@
+from raydib.cli import main
+
+main()

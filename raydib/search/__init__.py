@@ -1,0 +1,1 @@
+"""The search. Only `cluster`, `nodes` and `tuner` import Ray."""

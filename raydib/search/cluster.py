@@ -1,0 +1,97 @@
+"""Connects to Ray: a cluster that exists, or an embedded one that is closed to the network."""
+
+import contextlib
+import logging
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from raydib.errors import InputError
+
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # else `uv run` uploads the current folder
+}
+# Ray's sockets lie some 65 bytes deep in its folder, and a socket's path may have 107.
+_LONGEST_TEMP = 24
+
+
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[bool]:
+    """Yields whether the cluster is embedded. One that the caller has connected to is left so."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, _ALWAYS))
+        import ray
+
+        if ray.is_initialized():
+            if address:
+                raise InputError("this process is already connected to Ray; leave `address` out")
+            yield False
+            return
+        options = _joined(address) if address else stack.enter_context(_embedded())
+        stack.callback(ray.shutdown)
+        # Ray would replace the handler that lets a search end in good order.
+        with patch("ray._private.utils.set_sigterm_handler"):
+            try:
+                ray.init(**options, logging_level=logging.WARNING)
+            except (ConnectionError, RuntimeError, ray.exceptions.AuthenticationError) as error:
+                if not address:
+                    raise
+                cause = str(error).strip().splitlines()[0]
+                raise InputError(f"cannot join the Ray cluster at {address}: {cause}") from None
+        yield not address
+
+
+def _joined(address: str) -> dict[str, Any]:
+    if address == "local" or "://" in address:
+        raise InputError(
+            f"--address {address}: give `auto` or the head's HOST:PORT, on a node of the cluster; "
+            "from outside it, submit a job (see docs/clusters.md)"
+        )
+    if address != "auto":
+        try:  # Ray itself goes on trying for minutes
+            head = urlsplit(f"//{address}")
+            socket.create_connection((head.hostname, head.port or 0), timeout=5).close()
+        except (OSError, ValueError) as error:
+            raise InputError(f"no Ray cluster answers at {address} (HOST:PORT): {error}") from None
+    return {"address": address}
+
+
+@contextlib.contextmanager
+def _embedded() -> Iterator[dict[str, Any]]:
+    from ray._private.authentication_test_utils import reset_auth_token_state
+
+    closed = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),  # in the environment, so no file is written
+    }
+    base = Path(tempfile.gettempdir())
+    base = base if len(str(base)) <= _LONGEST_TEMP else Path("/tmp")
+    with contextlib.ExitStack() as stack:
+        stack.callback(reset_auth_token_state)
+        stack.enter_context(patch.dict(os.environ, closed))
+        # The caller may have imported Ray already, which reads both settings once.
+        stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        reset_auth_token_state()
+        # The API server asks cloud metadata services where it is, even with statistics off.
+        stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        stack.enter_context(patch("ray._private.node.Node.start_monitor"))  # nothing to autoscale
+        folder = tempfile.TemporaryDirectory(prefix="raydib", dir=base, ignore_cleanup_errors=True)
+        yield {
+            "address": "local",
+            "include_dashboard": False,
+            "_temp_dir": stack.enter_context(folder),
+            # Tune's actors cannot use the workers that Ray starts ahead of time.
+            "_system_config": {
+                "enable_worker_prestart": False,
+                "prestart_worker_first_driver": False,
+                "enable_metrics_collection": False,
+            },
+        }

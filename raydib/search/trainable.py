@@ -1,0 +1,37 @@
+"""The Tune actor: one step trains one stage. It is reused from trial to trial."""
+
+import json
+from typing import Any
+
+from ray import tune
+
+from raydib.method import Json
+from raydib.search import parcel
+from raydib.search.worker import Job, Supplies, Worker
+
+_LOGGED = ("rounds", "accuracy", "balanced_accuracy", "log_loss", "train_seconds", "train_flops")
+
+
+class Ensemble(tune.Trainable):
+    @classmethod
+    def default_resource_request(cls, config: Json) -> tune.PlacementGroupFactory:
+        return tune.PlacementGroupFactory([config["resources"]])
+
+    def setup(self, config: Json, **given: Any) -> None:
+        supplies: Supplies = given["supplies"]
+        self._modules = parcel.install(given["modules"]) if given["modules"] else None
+        self._worker = Worker(supplies)
+        self.reset_config(config)
+
+    def reset_config(self, new_config: Json) -> bool:
+        self._reports = self._worker.run(Job(**new_config["job"]))
+        self._scores: Json = {}
+        return True
+
+    def step(self) -> Json:
+        report = next(self._reports)
+        for visit in report["visits"]:
+            for candidate in visit["candidates"][-1:]:
+                self._scores = {name: candidate[name] for name in _LOGGED}
+        # As text, so that Tune's loggers show the scores and pass over the rest.
+        return {**self._scores, "report": json.dumps(report)}
