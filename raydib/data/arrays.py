@@ -4,7 +4,7 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -147,11 +147,12 @@ def npz_parts(path: Path, labelled: bool = True) -> Parts:
         found["train"] = partial(read, next(iter(keys)), "")
     return make_parts(
         found,
-        f"{path} holds {', '.join(keys.values()) or 'nothing'}: save the arrays as x and y, or as x_train, y_train, x_test and y_test",
+        f"{path} holds {', '.join(keys.values()) or 'nothing'}: save the arrays as x and y, "
+        "or as x_train, y_train, x_test and y_test",
     )
 
 
-def make_parts(found: dict[str | None, Any], complaint: str) -> Parts:
+def make_parts(found: Mapping[Any, Callable[[], Source]], complaint: str) -> Parts:
     """A lone part is the data itself, whatever it is called."""
     found = {part: read for part, read in found.items() if part}
     if len(found) == 1:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,43 @@ import pyarrow.compute as pc
 Cells = pa.ChunkedArray
 
 # In a column of numbers or dates only: as a label or a category, `NA` is a name like any other.
-_GAP = r"(?i)^(n/?a|n\.a\.|[+-]?nan|nat|null|none|<na>|\\n|\?|\.|-+|–|—|[+-]?inf(inity)?|#[a-z/0]+[!?]?|#n/a)$"
+_GAPS = pa.array(
+    [
+        *(
+            "",
+            "na",
+            "n/a",
+            "n.a.",
+            "nan",
+            "nat",
+            "null",
+            "none",
+            "<na>",
+            "\\n",
+            "?",
+            ".",
+            "-",
+            "--",
+        ),
+        *("–", "—", "inf", "-inf", "+inf", "infinity", "-infinity", "∞"),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    ]
+)
 _NUMBER = r"^[+-]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?$"
 _GROUPED = r"(?:\d+|[1-9]\d{{0,2}}(?:[{others} '’]\d{{2,3}})*[{others} '’]\d{{3}})"
 _RESPELLINGS = (
     ("−", "-"),
-    (r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹%]$", r"\1"),
+    (r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹]$", r"\1"),
+    (r" ?%$", "e-2"),
     (r"^\((.+)\)$", r"-\1"),
     (r"^(.+)-$", r"-\1"),
     (r"(?i)^true$", "1"),
     (r"(?i)^false$", "0"),
 )
-DATE = r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[ -]\pL{3,9}[ -](\d\d){1,2}|\pL{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
+_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
+    r"|\d\d?[ -]\pL{3,9}[ -](\d\d){1,2}|\pL{3,9} \d\d?,? \d{4})($|[ T]\d\d?:)"
+)
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
 _DAYS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
@@ -74,38 +100,59 @@ def matches(cells: Cells, pattern: str) -> np.ndarray:
 
 def written(cells: Cells) -> np.ndarray:
     """Which texts are more than a way to write a gap."""
-    return cells.is_valid().to_numpy() & ~matches(cells, _GAP)
+    return ~pc.is_in(pc.ascii_lower(cells.fill_null("")), _GAPS).to_numpy()
 
 
-def plain_numbers(cells: Cells) -> np.ndarray | None:
-    """The fast path: the values if every cell is a number as a program writes it."""
-    if pa.types.is_temporal(cells.type) and not pa.types.is_duration(cells.type):
+def plain_numbers(cells: Cells, mark: str = ".") -> np.ndarray | None:
+    """The fast path: the values, if every cell is a gap or a number as a program writes it."""
+    if pa.types.is_duration(cells.type):
+        cells = cells.cast(pa.duration("us"), safe=False).cast(pa.int64())
+    if not is_text(cells):
+        return _floats(cells)
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    if (values := _floats(cells)) is not None:
+        return values
+    head = cells[:100]
+    if _floats(head.filter(written(head))) is None:
         return None
-    try:
-        if pa.types.is_duration(cells.type):
-            cells = cells.cast(pa.duration("us"), safe=False).cast(pa.int64())
-        cells[:100].cast(pa.float64(), safe=False)  # a failing cast is slow, so fail early
-        return cells.cast(pa.float64(), safe=False).to_numpy()
+    return _floats(pc.if_else(written(cells), cells, None))
+
+
+def _floats(cells: Cells) -> np.ndarray | None:
+    try:  # in pieces, since a cast that fails is slow
+        starts = [0, *range(100, len(cells), 1 << 18), len(cells)]
+        pieces = [cells[low:high].cast(pa.float64(), safe=False) for low, high in pairwise(starts)]
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+    return np.concatenate([piece.to_numpy() for piece in pieces])
 
 
 def numbers(cells: Cells, mark: str) -> np.ndarray:
     """Texts read as numbers with this decimal mark; NaN for all that are none."""
     others = "," if mark == "." else "."
-    cells = pc.utf8_normalize(cells, "NFKC")
-    for pattern, replacement in _RESPELLINGS:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
     pattern = _NUMBER.format(whole=_GROUPED.format(others=others), mark=re.escape(mark))
-    cells = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
-    cells = pc.replace_substring_regex(cells, f"[{others} '’]", "")
-    return pc.replace_substring(cells, mark, ".").cast(pa.float64()).to_numpy()
+
+    def read(texts: Cells) -> np.ndarray:
+        texts = pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+        texts = pc.replace_substring_regex(texts, f"[{others} '’]", "")
+        return np.array(pc.replace_substring(texts, mark, ".").cast(pa.float64()).to_numpy())
+
+    values = read(cells)
+    odd = np.isnan(values)
+    rest = pc.utf8_normalize(cells.filter(odd), "NFKC")
+    for written_as, plain in _RESPELLINGS:
+        rest = pc.replace_substring_regex(rest, written_as, plain)
+    values[odd] = read(rest)
+    return values
 
 
 def dates(cells: Cells, order: str) -> np.ndarray:
     """Texts read as days since 1970, in UTC if they name a zone; NaN for all that are no date."""
     days = np.full(len(cells), np.nan)
-    dated = matches(cells, DATE)
+    dated = matches(cells, _DATE)
     year_first = dated & matches(cells, r"^\d{4}")
     days[year_first] = _days(cells.filter(year_first), "ISO8601")
     left = np.flatnonzero(dated & np.isnan(days))

@@ -1,5 +1,7 @@
 """One column of a table: what kind it is, and its cells as numbers."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -23,7 +25,8 @@ _SAMPLE = 5_000  # different texts that are enough to rule a kind out
 class Column:
     name: str
     kind: Literal["number", "date", "category", "text"]
-    spelling: str = ""  # a number's decimal mark, or a date's order
+    spelling: str = ""  # a number's decimal mark or a date's order, where training showed one
+    unit: str = ""  # written after each number
     values: tuple[str, ...] = ()  # the categories, the vocabulary, or the parts of a date
 
     @property
@@ -41,104 +44,86 @@ def read_cells(source: Source, name: str, reading: Reading) -> Cells:
     return pc.if_else(gaps, None, cells)
 
 
-def table_mark(source: Source, names: list[str]) -> str | None:
-    """The decimal mark that a table's first rows leave no doubt about."""
-    assert source.table is not None
-    texts = [name for name in names if parse.is_text(source.table[name])]
-    head = (
-        source.table.select(texts)[: source.rows[:200][-1] + 1].take(source.rows[:200])
-        if texts
-        else pa.table({})
-    )
-    cells = parse.text(
-        pa.chunked_array(
-            [chunk.cast(pa.large_string()) for column in head.columns for chunk in column.chunks],
-            pa.large_string(),
-        )
-    )
-    point, comma = (np.isfinite(parse.numbers(cells, mark)) for mark in ".,")
-    sure = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
-    return sure[0] if len(sure) == 1 else None
-
-
-def infer(
-    source: Source, name: str, reading: Reading, mark: str | None
-) -> tuple[Column, np.ndarray | None]:
-    """A column's kind, with its values if they are numbers or dates. `mark` is the table's."""
+def infer(source: Source, name: str, reading: Reading) -> tuple[Column, np.ndarray | None]:
+    """A column's kind, with its values if they are numbers or dates."""
     cells = read_cells(source, name, reading)
-    mark = reading.decimal or mark
-    if (mark != "," or not parse.is_text(cells)) and (
-        values := parse.plain_numbers(cells)
-    ) is not None:
-        return Column(name, "number", mark or "."), values
+    mark = reading.decimal or source.mark
+    number = Column(name, "number", reading.decimal or ("," if mark == "," else ""))
+    if (values := parse.plain_numbers(cells, mark or ".")) is not None:
+        return number, values
     codes, texts = parse.distinct(cells)
-    counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * parse.written(texts)
-    if not counts.any():
-        return Column(name, "number", mark or "."), np.full(len(cells), np.nan)
-    for blank, given in (Column(name, "number"), mark), (Column(name, "date"), reading.date_order):
-        if column := _spelled_as(blank, given, texts, counts, source):
-            forced = reading.decimal if column.kind == "number" else given
-            column = replace(column, spelling=forced or column.spelling)
-            return column, _values(column, codes, texts, source, firm=True)
-    return Column(name, "category"), None
-
-
-def _spelled_as(
-    column: Column, given: str | None, texts: Cells, counts: np.ndarray, source: Source
-) -> Column | None:
-    """The column with its spelling, if nearly all of it is of this kind."""
-    spellings = _SPELLINGS[column.kind]
-    read = parse.numbers if column.kind == "number" else parse.dates
-    for most in (_SAMPLE, len(texts)):
-        first, second = (read(texts[:most], spelling) for spelling in spellings)
-        shares = [
-            counts[:most][np.isfinite(v)].sum() / max(1, counts[:most].sum())
-            for v in (first, second)
-        ]
+    written = parse.written(texts)
+    if not written.any():
+        return number, np.full(len(cells), np.nan)
+    sample = texts.filter(written)[:_SAMPLE]
+    counts = np.bincount(codes[codes >= 0])[written][:_SAMPLE]
+    date = Column(name, "date", reading.date_order or "")
+    for column in replace(number, unit=_unit(sample)), date:
+        readings = (_read(column, sample, spelling) for spelling in _SPELLINGS[column.kind])
+        share = max(counts[np.isfinite(values)].sum() for values in readings) / counts.sum()
         # A few levels such as 1, 2, 3 and "4+" are categories, not numbers with a slip.
-        if max(shares) < (1 if len(texts) <= 20 and column.kind == "number" else 0.8):
-            return None
-        if shares[0] != shares[1]:
-            return replace(column, spelling=spellings[int(shares[1] > shares[0])])
-        if len(texts) <= most:
-            break
-    differ = np.flatnonzero(np.isfinite(first + second) & (first != second))
-    # 1.234 has a decimal point and 01.02.2024 starts with the day, unless the table says otherwise.
-    if given or not len(differ) or "." in (example := texts[differ[0]].as_py())[:6]:
-        return replace(column, spelling=given or spellings[0])
-    key = "decimal" if column.kind == "number" else "date_order"
-    raise InputError(
-        f"{source.name}: {example!r} in column {column.name!r} can be read in two ways: "
-        f"set `data.{key}` to {spellings[0]!r} or {spellings[1]!r}"
-    )
+        if share >= (1 if column.kind == "number" and len(sample) <= 20 else 0.8):
+            spelling, values = _resolve(column, codes, texts, source)
+            return replace(column, spelling=spelling), values
+    return Column(name, "category"), None
 
 
 def quantities(column: Column, source: Source, reading: Reading) -> np.ndarray:
     """A number column's values, or a date column's days, as float64."""
     cells = read_cells(source, column.name, reading)
-    plain = column.kind == "number" and (column.spelling == "." or not parse.is_text(cells))
-    if plain and (values := parse.plain_numbers(cells)) is not None:
+    mark = source.mark or column.spelling or "."
+    if column.kind == "number" and (values := parse.plain_numbers(cells, mark)) is not None:
         return values
-    return _values(column, *parse.distinct(cells), source, firm=False)
+    return _resolve(column, *parse.distinct(cells), source)[1]
 
 
-def _values(
-    column: Column, codes: np.ndarray, texts: Cells, source: Source, firm: bool
-) -> np.ndarray:
-    read = parse.numbers if column.kind == "number" else parse.dates
-    # A later file may come from another country. It shows so by failing the usual spelling.
-    others = [] if firm else [s for s in _SPELLINGS[column.kind] if s != column.spelling]
+def _unit(texts: Cells) -> str:
+    found = (re.search(r"\d ?([^\W\d][^\d\s]{0,4}|°[CF])$", text) for text in texts.to_pylist())
+    units = Counter(match[1] for match in found if match)
+    return next((unit for unit, count in units.items() if count > len(texts) / 2), "")
+
+
+def _read(column: Column, texts: Cells, spelling: str) -> np.ndarray:
+    if column.kind == "date":
+        return parse.dates(texts, spelling)
+    if column.unit:
+        texts = pc.replace_substring_regex(texts, rf" ?\Q{column.unit}\E$", "")
+    return parse.numbers(texts, spelling)
+
+
+def _resolve(
+    column: Column, codes: np.ndarray, texts: Cells, source: Source
+) -> tuple[str, np.ndarray]:
+    """The spelling that reads every cell, and the values. A later file may spell anew."""
+    values = {spelling: _read(column, texts, spelling) for spelling in _SPELLINGS[column.kind]}
     written = parse.written(texts)
-    strays = []
-    for spelling in (column.spelling, *others):
-        values = read(texts, spelling)
-        strays.append(written & np.isnan(values))
-        if not strays[-1].any():
-            return np.append(values, np.nan)[codes]
-    stray = min(strays, key=np.count_nonzero).argmax()
+    strays = {spelling: written & np.isnan(read) for spelling, read in values.items()}
+    fitting = [spelling for spelling in values if not strays[spelling].any()]
+    if not fitting:
+        stray = min(strays.values(), key=np.count_nonzero).argmax()
+        raise InputError(
+            f"{source.where((codes == stray).argmax())}: {texts[stray].as_py()[:40]!r} in column "
+            f"{column.name!r} is not a {column.kind}: mend or empty the cell, or list it under "
+            "`data.missing`"
+        )
+    spelling = fitting[0]
+    if len(fitting) == 2:
+        first, second = values.values()
+        spelling = (source.mark if column.kind == "number" else None) or column.spelling
+        if not spelling and (differ := written & (first != second)).any():
+            spelling = _convention(column, texts[differ.argmax()].as_py(), source)
+    return spelling, np.append(values[spelling or fitting[0]], np.nan)[codes]
+
+
+def _convention(column: Column, example: str, source: Source) -> str:
+    """1.234 has a decimal point and 01.02.2024 starts with the day. Nothing else is guessed."""
+    first, second = _SPELLINGS[column.kind]
+    if "." in example[:6]:
+        return first
+    key, plain = ("decimal", "1234.5") if column.kind == "number" else ("date_order", "2024-12-31")
     raise InputError(
-        f"{source.where((codes == stray).argmax())}: {texts[stray].as_py()[:40]!r} in column "
-        f"{column.name!r} is not a {column.kind}: mend or empty the cell, or list it under `data.missing`"
+        f"{source.name}: {example!r} in column {column.name!r} can be read in two ways: "
+        f"set `data.{key}` to {first!r} or {second!r}, or write it like {plain}"
     )
 
 

@@ -28,12 +28,13 @@ def align(schema: Schema, source: Source) -> Source:
             return replace(source, table=None, images=flat.reshape(-1, height, width, 1))
         if source.images is None:
             raise InputError(
-                f"{source.name} holds no images, and training was on images of {height} x {width}"
+                f"{source.name} holds no images, and training was on {height} x {width} images"
             )
         return source
     if source.table is None or (source.images is not None and source.image is None):
         raise InputError(
-            f"{source.name} holds images, and training was on a table with {listing(list(schema.inputs))}"
+            f"{source.name} holds images, and training was on a table "
+            f"with {listing(list(schema.inputs))}"
         )
     missing = [name for name in schema.inputs if not source.find(name)]
     if source.origin == "array" or (missing and not schema.named):

@@ -1,4 +1,4 @@
-"""Chooses a table's features from its training rows, and says what it left out."""
+"""Fits a schema to the training rows, and says what it left out."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from raydib.data import cells, columns, screening
 from raydib.data.columns import Column
-from raydib.data.limits import MAX_CATEGORIES
+from raydib.data.images import ImageFiles
+from raydib.data.limits import MAX_CATEGORIES, check_image
+from raydib.data.pixels import Shape, are_bytes
 from raydib.data.schema import Schema
 from raydib.data.source import Source, listing
 from raydib.data.words import fit_vocabulary
@@ -19,12 +21,15 @@ from raydib.space.data import DataSpec
 _NOTES = {
     "constant": "Left out {}: the same in every training row.",
     "identifier": "Left out {}: an identifier. `data.keep` overrides this.",
-    "leak": "Left out {}: it gives the label away. If it is known when you predict, list it under `data.keep`.",
-    "parts": "{} alone parts the classes. If it is derived from the label, list it under `data.ignore`.",
-    "repeated identifier": "{} looks like an identifier that repeats. If you will predict for new ones, set `data.group` to it.",
+    "leak": "Left out {}: it gives the label away. "
+    "If it is known when you predict, list it under `data.keep`.",
+    "parts": "{} alone parts the classes. If it comes from the label, list it under `data.ignore`.",
+    "repeated identifier": "{} looks like an identifier that repeats. "
+    "If you will predict for new ones, set `data.group` to it.",
     "text": "Read {} as free text.",
-    "rare": f"Kept the {MAX_CATEGORIES} commonest values of {{}}; the rest count as gaps.",
-    "mixed": "Read {} as categories: numbers are mixed with other text. `data.missing` can name that text as a gap.",
+    "rare": f"Kept the {MAX_CATEGORIES:,} commonest values of {{}}; the rest count as gaps.",
+    "mixed": "Read {} as categories: numbers are mixed with other text. "
+    "`data.missing` can name that text as a gap.",
 }
 _LEFT_OUT = ("constant", "identifier", "leak")
 
@@ -50,6 +55,35 @@ def feature_columns(source: Source, spec: DataSpec, reserved: Collection[str]) -
     return [] if source.images is not None else [n for n in source.names if n not in unwanted]
 
 
+def image_shape(source: Source, spec: DataSpec) -> Shape | None:
+    """The shape that a source's images are brought to, if it has any."""
+    images, size = source.images, spec.image_size
+    if images is None:
+        return None
+    if isinstance(images, ImageFiles):
+        height, width, channels = images.usual_shape(source.rows)
+        channels = spec.channels or channels
+    else:
+        height, width, channels = images.shape[1:]
+    if size:
+        height, width = (size, size) if isinstance(size, int) else size
+    check_image((height, width, channels), source.name)
+    return height, width, channels
+
+
+def fit_images(schema: Schema, train: Source, spec: DataSpec, notes: list[str]) -> Schema:
+    shape = image_shape(train, spec)
+    schema = replace(schema, image=shape, image_column=train.image)
+    if isinstance(train.images, ImageFiles):
+        size = " x ".join(map(str, shape or ()))
+        notes.append(f"Images are read as {size}; `data.image_size` and `data.channels` set that.")
+    elif train.images is not None and train.images.dtype != np.uint8:
+        images = train.images[train.rows]
+        if not are_bytes(images) or images.max() <= 1:
+            return replace(schema, pixels="float32")
+    return schema
+
+
 def fit_table(
     schema: Schema,
     train: Source,
@@ -60,11 +94,10 @@ def fit_table(
 ) -> tuple[Schema, dict[str, list[np.ndarray]]]:
     """The schema with its columns, and the training rows' features by column."""
     names = feature_columns(train, spec, reserved)
-    mark = columns.table_mark(train, names)
     sample = screening.sample_rows(len(train))
     fitted = []
     for name in names:
-        one = _fit_column(train, name, spec, mark)
+        one = _fit_column(train, name, spec)
         if (
             one.finding not in _LEFT_OUT
             and one.features
@@ -105,15 +138,14 @@ def fit_others(
         train.plain_names if read is None else [train.require(n, " for the prior") for n in read]
     )
     names = sorted({*numeric, *wanted} - {column.name for column in schema.columns})
-    mark = columns.table_mark(train, train.names) if names else None
     others = []
     for name in names:
         try:
-            column, _ = columns.infer(train, name, schema.reading, mark)
+            column, _ = columns.infer(train, name, schema.reading)
         except InputError:  # an untidy column that is no feature can still be read as text
             column = Column(name, "category")
         if name in numeric and column.kind != "number":
-            column = Column(name, "number", mark or ".")
+            column = Column(name, "number")
         others.append(column)
     return replace(schema, others=tuple(others))
 
@@ -127,12 +159,12 @@ def _trusted(source: Source, name: str, spec: DataSpec) -> bool:
     return source.origin == "array" or _listed(source, name, spec.keep)
 
 
-def _fit_column(train: Source, name: str, spec: DataSpec, mark: str | None) -> _Fitted:
+def _fit_column(train: Source, name: str, spec: DataSpec) -> _Fitted:
     if _listed(train, name, spec.text) or (train.origin == "array" and name == "text"):
         return _fit_text(train, name, spec, None)
     if _listed(train, name, spec.categorical):
         return _fit_category(train, name, spec, declared=True)
-    column, values = columns.infer(train, name, spec, mark)
+    column, values = columns.infer(train, name, spec)
     if values is None:
         return _fit_category(train, name, spec, declared=False)
     if column.kind == "date":

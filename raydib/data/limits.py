@@ -6,7 +6,7 @@ from raydib.space.data import MAX_IMAGE_SIDE
 MAX_CLASSES = 1_000
 MAX_COLUMNS = 10_000
 MAX_CHANNELS = 16
-MAX_CATEGORIES = 254  # of one column; rarer values count as gaps
+MAX_CATEGORIES = 1_000  # of one column; rarer values count as gaps
 
 
 def check_columns(count: int, where: str) -> None:

@@ -55,8 +55,9 @@ def _fetch(name: str) -> dict[str, np.ndarray]:
             data = getattr(datasets, _TORCHVISION[name])(root, train=part == "train", download=True)
         except (RuntimeError, OSError, HTTPException) as error:
             raise InputError(
-                f"data.name: {name} could not be downloaded ({' '.join(str(error).split())[:120]}): "
-                f"check the connection, put torchvision's files in {root}, or set `data.path` to a copy"
+                f"data.name: {name} could not be downloaded ({' '.join(str(error).split())[:99]}): "
+                f"check the connection, put torchvision's files in {root}, "
+                "or set `data.path` to a copy"
             ) from None
         labels = np.asarray(data.targets)
         arrays[f"x_{part}"] = np.asarray(data.data)

@@ -38,13 +38,14 @@ def conform(images: np.ndarray, shape: Shape, dtype: str, where: str) -> np.ndar
     """Images in a model's size and type. Values are never rescaled: their scale is unknown."""
     if images.shape[3] != shape[2]:
         raise InputError(
-            f"{where}: images have {images.shape[3]} channel(s), not the {shape[2]} of the training images"
+            f"{where}: images have {images.shape[3]} channel(s), but {shape[2]} in training"
         )
     if dtype == "uint8" and not are_bytes(images):
         raise InputError(f"{where}: give whole pixel values from 0 to 255, as in training")
     if dtype != "uint8" and images.dtype == np.uint8:
         raise InputError(
-            f"{where}: training was on scaled pixel values, not bytes: give an array scaled in the same way"
+            f"{where}: training was on scaled pixel values, not bytes: "
+            "give an array scaled in the same way"
         )
     images = images.astype(dtype, copy=False)
     if dtype != "uint8" and not np.isfinite(images).all():

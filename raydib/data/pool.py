@@ -10,10 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from raydib.data import cells, columns, splits
+from raydib.data.images import ImageFiles
 from raydib.data.limits import check_classes
+from raydib.data.pixels import Shape, image_keys
 from raydib.data.repeats import copies
 from raydib.data.screening import named_like_identifier
-from raydib.data.source import Source, listing
+from raydib.data.source import Progress, Source, listing
 from raydib.errors import InputError
 from raydib.space.data import DataSpec
 
@@ -38,6 +40,16 @@ class Pool:
         return Pool(
             self.source.take(rows), self.role, self.labels[rows], self.names, keys, ties, times
         )
+
+    def keyed(self, shape: Shape | None, progress: Progress | None) -> Pool:
+        """With its images' keys. Files are decoded for this, to `shape`."""
+        images, rows = self.source.images, self.source.rows
+        if isinstance(images, ImageFiles):
+            assert shape
+            return replace(self, keys=np.asarray(images.stored(shape, progress)["key"][rows]))
+        if images is None or self.keys is not None:
+            return self
+        return replace(self, keys=image_keys(images[row] for row in rows))
 
     def split(self, key: str, count: int, rng: np.random.Generator) -> tuple[Pool, Pool]:
         """The rest, and about `count` rows held out."""
@@ -113,11 +125,10 @@ def labelled(source: Source, role: str, notes: list[str]) -> Pool:
 def quantity(source: Source, spec: DataSpec, key: str) -> np.ndarray:
     """The `time` or `weight` column, in which every row needs a value."""
     name = source.require(getattr(spec, key), f" (`data.{key}`)")
-    _, values = columns.infer(source, name, spec, columns.table_mark(source, source.names))
+    _, values = columns.infer(source, name, spec)
     if values is None:
-        raise InputError(
-            f"{source.name}: column {name!r} (`data.{key}`) must hold numbers{' or dates' if key == 'time' else ''}"
-        )
+        kinds = "numbers or dates" if key == "time" else "numbers"
+        raise InputError(f"{source.name}: column {name!r} (`data.{key}`) must hold {kinds}")
     wrong = ~np.isfinite(values) if key == "time" else ~((values >= 0) & (values < 1e30))
     if wrong.any():
         need = "a time" if key == "time" else "a weight of 0 or more"

@@ -16,7 +16,7 @@ from raydib.data.cells import is_text
 from raydib.data.images import SUFFIXES, ImageFiles, image_files, is_hidden
 from raydib.data.named import named_parts
 from raydib.data.source import Parts, Progress, Source, listing, part_of
-from raydib.data.tables import read_table, table_format
+from raydib.data.tables import read_whole, table_format
 from raydib.errors import InputError, suggest
 from raydib.space.data import DataSpec
 
@@ -41,20 +41,17 @@ def open_path(path: Path, spec: DataSpec) -> Parts:
     if form == "idx":
         return arrays.idx_parts(files)
     if form == "tables":
-        shards: dict[str | None, list[Path]] = {}
+        shards: dict[str, list[Path]] = {}
         for file in files:
-            shards.setdefault(table_part(file), []).append(file)
-        found = {
-            part or "train": partial(_table, group, spec)
-            for part, group in sorted(shards.items(), key=lambda item: bool(item[0]))
-        }
-        return arrays.make_parts({**found}, f"{path} has no table called train")
+            shards.setdefault(table_part(file) or "train", []).append(file)
+        found = {part: partial(_table, group, spec) for part, group in shards.items()}
+        return arrays.make_parts(found, f"{path} has no table called train")
     if form != "folder":
         raise InputError(f"{path} holds no labels: give {FORMS}")
     folders = [child for child in path.iterdir() if child.is_dir() and not is_hidden(child.name)]
     parts = {part_of(child.name): partial(_image_folder, child) for child in sorted(folders)}
     if "train" in parts:
-        return arrays.make_parts({**parts}, "")
+        return arrays.make_parts(parts, "")
     return Parts(partial(_image_folder, path))
 
 
@@ -124,26 +121,8 @@ def _given(given: Any, spec: DataSpec) -> Source:
 
 
 def _table(files: list[Path], spec: DataSpec) -> Source:
-    notes: list[str] = []
     expected = [spec.label, *spec.text] if spec.label else LABEL_NAMES
-    batches = [batch for file in files for batch in read_table(file, spec, expected, notes)]
-    name = str(
-        files[0]
-        if len(files) == 1
-        else files[0].with_name(os.path.commonprefix([f.name for f in files]) + "*")
-    )
-    if not sum(map(len, batches)):
-        raise InputError(f"{name} has no rows below its header")
-    if differing := {frozenset(batch.column_names) for batch in batches} - {
-        frozenset(batches[0].column_names)
-    }:
-        odd = sorted(differing.pop() ^ set(batches[0].column_names))
-        raise InputError(f"{name}: only some of the files have {listing(odd)}")
-    try:
-        table = pa.concat_tables(batches, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"{name}: the files do not fit together: {error}") from None
-    source = _with_labels(Source(name, len(table), table, notes=notes), spec)
+    source = _with_labels(read_whole(files, spec, expected), spec)
     return with_images(source, spec.image, files[0].parent)
 
 
@@ -157,7 +136,8 @@ def _with_labels(source: Source, spec: DataSpec) -> Source:
         label = source.require(spec.label, " (`data.label`)")
     elif not (label := next(filter(None, map(source.find, LABEL_NAMES)), None)):
         raise InputError(
-            f"{source.name}: name the label column (`data.label`, or --label); its header holds {listing(source.names, 12)}"
+            f"{source.name}: name the label column with `data.label`; "
+            f"its header holds {listing(source.names, 12)}"
         )
     return replace(
         source, table=source.table.drop_columns([label]), labels=source.column(label), label=label

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from raydib.data import cells, columns
+from raydib.data.cells import fold
 from raydib.data.columns import Column
 from raydib.data.dataset import Features, Layout
 from raydib.data.pixels import Shape
@@ -106,11 +107,12 @@ class Schema:
             return None
         kinds = {source.find(column.name): column for column in (*self.others, *self.columns)}
         if read is None:
-            read = [kinds[name].name if name in kinds else name for name in source.plain_names]
+            names = (name for name in source.plain_names if fold(name) != fold(self.label or ""))
+            read = [kinds[name].name if name in kinds else name for name in names]
         files = ["file"] if self.image and source.find("file") else []
         frame = {}
         for name in dict.fromkeys([*files, *self.text, *read]):
-            column = kinds.get(source.require(name, " for the prior"))
+            column = kinds.get(source.require(name))
             if column and column.kind == "number":
                 frame[name] = pd.Series(columns.quantities(column, source, self.reading))
             elif name in files:

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 _IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|key|__index_level_\d+__|unnamed:? \d+)$)|[a-z](Id|ID)$"
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row|key|__index_level_\d+__|unnamed:? \d+)$)"
+    r"|[a-z](Id|ID)$"
 )
 _SAMPLE = 20_000
 

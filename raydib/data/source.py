@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from raydib.data.cells import Cells, fold
+from raydib.data.cells import Cells, fold, is_text, numbers
 from raydib.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -51,6 +51,21 @@ class Source:
         """The columns that hold one number or text a row."""
         fields = [] if self.table is None else self.table.schema
         return [field.name for field in fields if _is_plain(field.type)]
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark, if the first rows leave no doubt about it."""
+        if self.table is None:
+            return None
+        rows = self.rows[: min(200, 20_000 // max(1, len(self.names)))]
+        texts = (cells[: rows[-1] + 1] for cells in self.table.itercolumns() if is_text(cells))
+        head = {cell.strip() for cells in texts for cell in cells.take(rows).to_pylist() if cell}
+        cells = pa.chunked_array(
+            [[cell for cell in head if "," in cell or "." in cell]], pa.string()
+        )
+        point, comma = (np.isfinite(numbers(cells, mark)) for mark in ".,")
+        sure = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
+        return sure[0] if len(sure) == 1 else None
 
     def take(self, rows: np.ndarray) -> Source:
         """A view of some rows, by mask or ascending index. Cells are copied only when read."""

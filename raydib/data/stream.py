@@ -67,9 +67,6 @@ def _from_path(schema: Schema, path: Path, size: int) -> Iterator[tuple[Source, 
         expected = [*schema.inputs, *filter(None, [schema.label, schema.image_column])]
         for file in files:
             for table in read_table(file, schema.reading, expected):
-                table = table.drop_columns(
-                    [name for name in table.column_names if name == schema.label]
-                )
                 yield Source(str(file), len(table), table), file.parent
     elif form == "npy":
         yield from _from_python(schema, arrays.read_npy(path), size, str(path))
@@ -101,12 +98,11 @@ def _from_python(
             return
         elif schema.image and hasattr(x[0], "getexif"):
             x = [from_pillow(image, schema.image) for image in x]
-    if isinstance(x, pd.DataFrame):
-        x = x.drop(columns=[schema.label], errors="ignore")
-    elif (x := arrays.as_array(x, name)).ndim == 0:
-        raise InputError(f"{name} must be a path, an array, a DataFrame, a list or a torch Dataset")
-    elif x.shape == schema.image:
-        x = x[None]
+    if not isinstance(x, pd.DataFrame):
+        x = arrays.as_array(x, name)
+        if x.ndim == 0:
+            raise InputError(f"{name} must be a path, an array, a DataFrame, a list or a Dataset")
+        x = x[None] if x.shape == schema.image else x
     for low in range(0, len(x), size):
         piece = x.iloc[low : low + size] if isinstance(x, pd.DataFrame) else x[low : low + size]
         yield arrays.from_python(piece, name=name), here

@@ -1,4 +1,4 @@
-"""Table files as batches of cells. Text files stay text here, so that labels keep their spelling."""
+"""Table files as batches of cells. Text stays text here, so that labels keep their spelling."""
 
 import csv
 import io
@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raydib.data.cells import fold
+from raydib.data.cells import fold, text
+from raydib.data.columns import infer
 from raydib.data.limits import check_columns
+from raydib.data.source import Source, listing
 from raydib.errors import InputError, suggest
 from raydib.space.data import Reading
 
@@ -56,6 +59,35 @@ def read_table(
         raise InputError(f"{path} cannot be read as a table: {str(error)[:200]}") from None
 
 
+def read_whole(files: list[Path], reading: Reading, expected: Collection[str] = ()) -> Source:
+    """One table from one file or from its shards, whose columns match by name."""
+    notes: list[str] = []
+    batches = [batch for file in files for batch in read_table(file, reading, expected, notes)]
+    name = str(files[0]) + (f" (and {len(files) - 1} more)" if files[1:] else "")
+    if not sum(map(len, batches)):
+        raise InputError(f"{name} has no rows below its header")
+    headers = {frozenset(batch.column_names) for batch in batches}
+    if odd := frozenset.union(*headers) - frozenset.intersection(*headers):
+        raise InputError(f"{name}: only some of the files have {listing(sorted(odd))}")
+    try:
+        table = pa.concat_tables(batches, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"{name}: the files do not fit together: {error}") from None
+    return Source(name, len(table), table, notes=notes)
+
+
+def read_frame(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
+    """A table with its columns of numbers as floats, and all others as text."""
+    if not path.is_file():
+        raise InputError(f"{path} does not exist")
+    source = read_whole([path], Reading(), expected)
+    frame = {}
+    for name in source.plain_names:
+        column, values = infer(source, name, Reading())
+        frame[name] = values if column.kind == "number" else text(source.column(name)).to_pandas()
+    return pd.DataFrame(frame)
+
+
 def _parquet(path: Path) -> Iterator[pa.Table]:
     import pyarrow.parquet as pq
 
@@ -92,17 +124,20 @@ def _workbook(
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     if len(names) > 1:
         notes.append(f"Read {sheet.name!r}, the largest sheet; `data.sheet` picks another.")
-    rows = ([_spelled(cell) for cell in row] for row in (sheet.iter_rows() if sheet.height else ()))
+    rows = (
+        [_spelled(cell, reading.decimal or ".") for cell in row]
+        for row in (sheet.iter_rows() if sheet.height else ())
+    )
     head = list(islice(rows, _HEAD))
     place = _header(head, known, path)
     yield from _batches(chain(head[place + 1 :], rows), column_names(head[place], str(path)), path)
 
 
-def _spelled(cell: Any) -> str:
+def _spelled(cell: Any, mark: str) -> str:
     """A workbook's cell as text."""
     if not isinstance(cell, float):
         return str(cell)
-    return str(int(cell)) if cell.is_integer() else repr(cell)
+    return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", mark)
 
 
 def _delimited(path: Path, reading: Reading, known: set[str]) -> Iterator[pa.Table]:
@@ -118,10 +153,8 @@ def _delimited(path: Path, reading: Reading, known: set[str]) -> Iterator[pa.Tab
             yield from ((row, reader.line_num) for row in reader if any(map(str.strip, row)))
 
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK))
-    heads = {separator: list(islice(records(separator), _HEAD)) for separator in "\t;|,"}
-    separator = max(
-        heads, key=lambda s: (_regularity([row for row, _ in heads[s]], known), s == ",")
-    )
+    heads = {separator: list(islice(records(separator), _HEAD)) for separator in ",\t;|"}
+    separator = max(heads, key=lambda s: _fit([row for row, _ in heads[s]], known, path))
     head = [row for row, _ in heads[separator]]
     place = _header(head, known, path)
     # Some programs end every row but the header with a separator.
@@ -175,10 +208,13 @@ def _delimited(path: Path, reading: Reading, known: set[str]) -> Iterator[pa.Tab
         raise (ragged[0] if ragged else error) from None
 
 
-def _regularity(rows: list[list[str]], known: set[str]) -> tuple[int, int]:
-    """How well a separator fits: the known names that it uncovers, then the rows of one width."""
-    found = max((len(known.intersection(map(fold, row))) for row in rows[:30]), default=0)
-    return found, max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+def _fit(rows: list[list[str]], known: set[str], path: Path) -> tuple[int, ...]:
+    """How well a separator fits: by the known names in the header, then by rows as wide as it."""
+    header, *below = rows[_header(rows, known, path) :] if rows else [[]]
+    widths = (len(header), len(header) + 1) if len(header) > 1 else (1,)
+    regular = sum(len(row) in widths for row in below)
+    found = len(known.intersection(map(fold, header)))
+    return found, len(header) > 1 and 2 * regular >= len(below), regular, len(header)
 
 
 def _header(rows: list[list[str]], known: set[str], path: Path) -> int:
