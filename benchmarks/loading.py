@@ -20,17 +20,17 @@ from pathlib import Path
 import numpy as np
 
 
-def image_folder(folder: Path, workers: int) -> float:
-    """With no workers, a bare pass that makes no tensors: the least that ImageFolder can do."""
+def image_folder(folder: Path, workers: int | None) -> float:
+    """Batches of tensors, as training takes them. With `None`, a bare pass that makes none."""
     from torch.utils.data import DataLoader
     from torchvision.datasets import ImageFolder
-    from torchvision.transforms import PILToTensor
+    from torchvision.transforms import ToTensor
 
     multiprocessing.set_start_method("fork", force=True)  # the workers' imports are not timed
     start = time.perf_counter()
     for part in ("train", "test"):
-        images = ImageFolder(folder / part, PILToTensor() if workers else None)
-        for _ in DataLoader(images, 256, num_workers=workers) if workers else images:
+        images = ImageFolder(folder / part, None if workers is None else ToTensor())
+        for _ in images if workers is None else DataLoader(images, 256, num_workers=workers):
             pass
     return time.perf_counter() - start
 
@@ -76,21 +76,18 @@ def fresh(function, *arguments):
 def images(folder: Path, repeats: int, workers: int) -> list[str]:
     times: dict[str, list[float]] = {}
     for _ in range(repeats):
-        times.setdefault("ImageFolder, bare pass", []).append(fresh(image_folder, folder, 0))
-        if workers:
-            name = f"ImageFolder, DataLoader with {workers} workers"
-            times.setdefault(name, []).append(fresh(image_folder, folder, workers))
+        for count in dict.fromkeys([0, workers, None]):
+            name = "bare pass" if count is None else f"DataLoader with {count} workers"
+            times.setdefault(f"ImageFolder, {name}", []).append(fresh(image_folder, folder, count))
         with tempfile.TemporaryDirectory() as cache:
             for name in ("raydib, first run", "raydib, second run"):
                 times.setdefault(name, []).append(fresh(raydib, folder, cache)[0])
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
-    best = min(seconds for name, seconds in medians.items() if name.startswith("ImageFolder"))
+    first, second = medians["raydib, first run"], medians["raydib, second run"]
     return [
-        "| 60,000 images | Seconds | Speed against ImageFolder's best |\n|---|---|---|",
-        *(
-            f"| {name} | {seconds:.2f} | {best / seconds:.1f}x |"
-            for name, seconds in medians.items()
-        ),
+        "| 60,000 images | Seconds | Over raydib's first run | Over its second |",
+        "|---" * 4 + "|",
+        *(f"| {k} | {s:.2f} | {s / first:.1f}x | {s / second:.1f}x |" for k, s in medians.items()),
     ]
 
 

@@ -106,7 +106,7 @@ def dataset_batches(
         for item in batch:
             x, y = (*item, None)[:2] if isinstance(item, tuple | list) else (item, None)
             if hasattr(x, "getexif"):
-                from raydib.data.images import from_pillow, usual_shape
+                from raydib.data.decoding import from_pillow, usual_shape
 
                 shape = shape or usual_shape([x])
                 x = from_pillow(x, shape)

@@ -40,7 +40,7 @@ def cached(
     version: str,
     shape: tuple[int, ...],
     dtype: np.dtype,
-    fill: Callable[[np.ndarray], None],
+    fill: Callable[[np.memmap], None],
 ) -> np.ndarray:
     """A memory-mapped array that `fill` writes once. A new version evicts the slot's old one."""
     path = cache_folder() / "images" / f"{slot}-{version}.npy"

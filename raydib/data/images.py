@@ -1,21 +1,30 @@
-"""Image files to uint8 arrays: decoded once, in parallel, and then read from the cache."""
+"""Sets of image files: listed, decoded once, in parallel, and then read from the cache."""
 
 from __future__ import annotations
 
-import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from raydib.data.cache import cached
-from raydib.data.pixels import Shape, image_keys, resize
+from raydib.data.decoding import (
+    UNREADABLE,
+    Faults,
+    Item,
+    decode_into,
+    decode_into_file,
+    open_image,
+    usual_shape,
+)
+from raydib.data.pixels import THREADS, Shape
 from raydib.data.source import Progress
 from raydib.digest import digest
 from raydib.errors import InputError
@@ -34,17 +43,14 @@ SUFFIXES = (
     ".pgm",
     ".avif",
 )
-# Named, so that no file can lead Pillow to a format that it hands to another program.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF")
-_GREY = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
-_DEFAULT_SIDE = 64
 _DECODER_VERSION = 1
-_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, KeyError, Image.DecompressionBombError)
+# Threads cannot speed up thumbnails, whose time goes to Python. This many repay starting processes.
+_WORTH_PROCESSES = 20_000
 
 
 @dataclass(frozen=True)
 class ImageFiles:
-    items: Sequence[str | bytes]  # paths, or the files' content
+    items: Sequence[Item]
     origin: str  # the folder or table that lists them
     start: int = 0  # rows of a stream that came before
     _stored: dict[Shape, np.ndarray] = field(default_factory=dict)
@@ -52,43 +58,27 @@ class ImageFiles:
     def usual_shape(self, rows: np.ndarray) -> Shape:
         def sample() -> Iterator[Image.Image]:
             for row in rows[np.linspace(0, len(rows) - 1, min(len(rows), 100)).astype(int)]:
-                with suppress(*_UNREADABLE), _open(self.items[row]) as image:
+                with suppress(*UNREADABLE), open_image(self.items[row]) as image:
                     yield image
 
         return usual_shape(sample())
 
-    def decode(
-        self, shape: Shape, out: np.ndarray | None = None, progress: Progress | None = None
-    ) -> np.ndarray:
-        total = len(self.items)
-        images = np.empty((total, *shape), np.uint8) if out is None else np.asarray(out)
-        faults: dict[int, Exception] = {}
-
-        def decode_rows(rows: range) -> int:
-            for row in rows:
-                try:
-                    images[row] = _decode(self.items[row], shape)
-                except _UNREADABLE as error:
-                    faults[row] = error
-            return rows.stop
-
-        step = min(256, total // 64 + 1)
-        blocks = [range(row, min(row + step, total)) for row in range(0, total, step)]
-        # Threads pay where decoding outweighs Python's share of the work; on thumbnails they
-        # only fight over the interpreter.
-        with ThreadPoolExecutor(min(16, os.cpu_count() or 1) if self._heavy() else 1) as pool:
-            for done in pool.map(decode_rows, blocks):
-                if progress:
-                    progress("Decoding images", done, total)
-        if faults:
-            raise self._unreadable(faults)
+    def decode(self, shape: Shape) -> np.ndarray:
+        images = np.empty((len(self.items), *shape), np.uint8)
+        self._share(ThreadPoolExecutor(THREADS), partial(decode_into, images), None)
         return images
 
     def stored(self, shape: Shape, progress: Progress | None = None) -> np.ndarray:
         """A record for each image, of its `pixels` and their `key`, mapped from the cache."""
 
-        def fill(records: np.ndarray) -> None:
-            records["key"] = image_keys(self.decode(shape, records["pixels"], progress))
+        def fill(records: np.memmap) -> None:
+            pool: Executor = ThreadPoolExecutor(THREADS)
+            if len(self.items) >= _WORTH_PROCESSES and THREADS > 1:
+                # Unlike multiprocessing, loky neither forks nor runs the user's script again.
+                from joblib.externals.loky import ProcessPoolExecutor
+
+                pool = ProcessPoolExecutor(THREADS, env={"OPENBLAS_NUM_THREADS": "1"})
+            self._share(pool, partial(decode_into_file, Path(str(records.filename))), progress)
 
         if shape not in self._stored:
             record = np.dtype([("key", np.uint64), ("pixels", np.uint8, shape)])
@@ -96,27 +86,39 @@ class ImageFiles:
             self._stored[shape] = cached(slot, self._version(), (len(self.items),), record, fill)
         return self._stored[shape]
 
+    def _share(
+        self,
+        pool: Executor,
+        decode: Callable[[Sequence[Item], int], Faults],
+        progress: Progress | None,
+    ) -> None:
+        total = len(self.items)
+        step = min(512, total // 64 + 1)
+        starts = range(0, total, step)
+        faults: Faults = {}
+        with pool:
+            blocks = pool.map(decode, (self.items[row : row + step] for row in starts), starts)
+            for start, found in zip(starts, blocks, strict=True):
+                faults |= found
+                if progress:
+                    progress("Decoding images", min(start + step, total), total)
+        if faults:
+            raise self._unreadable(faults)
+
     def _version(self) -> str:
         """Changes with any file. The status time catches an edit that restores size and date."""
-        stamps: list[int] = []
-        for row, item in enumerate(self.items):
-            if isinstance(item, str):
-                try:
-                    status = os.stat(item)  # noqa: PTH116 (pathlib would double a cached load)
-                except (OSError, ValueError) as error:
-                    raise self._unreadable({row: error}) from None
-                stamps += status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        paths = os.fsencode("\0".join(item for item in self.items if isinstance(item, str)))
-        contents = (item for item in self.items if isinstance(item, bytes))
-        return digest(_DECODER_VERSION, np.array(stamps, np.int64), paths, *contents)
+        paths = [item for item in self.items if isinstance(item, str)]
+        contents = [item for item in self.items if isinstance(item, bytes)]
+        try:
+            stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, paths)]
+        except OSError as error:
+            raise self._unreadable(
+                {self.items.index(error.filename): str(error.strerror)}
+            ) from None
+        status = np.fromiter(chain.from_iterable(stamps), np.int64)
+        return digest(_DECODER_VERSION, status, os.fsencode("\0".join(paths)), *contents)
 
-    def _heavy(self) -> bool:
-        with suppress(*_UNREADABLE):
-            sample = self.items[:: len(self.items) // 8 + 1]
-            return any(len(_content(item)) > 8_000 for item in sample)
-        return False
-
-    def _unreadable(self, faults: dict[int, Exception]) -> InputError:
+    def _unreadable(self, faults: Faults) -> InputError:
         def name(row: int) -> str:
             item = self.items[row]
             return (
@@ -124,66 +126,10 @@ class ImageFiles:
             )
 
         first, *rest = sorted(faults)
-        reason = getattr(faults[first], "strerror", None) or str(faults[first])
-        if isinstance(faults[first], Image.UnidentifiedImageError):
-            reason = "not an image"
         others = f"; nor can {len(rest):,} more: {', '.join(map(name, rest[:5]))}" if rest else ""
         return InputError(
-            f"the image {name(first)} cannot be read ({reason}): replace or remove it{others}"
+            f"the image {name(first)} cannot be read ({faults[first]}): replace or remove it{others}"
         )
-
-
-def usual_shape(images: Iterable[Image.Image]) -> Shape:
-    """The median upright size, scaled down to the default; in colour if any image is."""
-    shapes = []
-    for image in images:
-        turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (
-            5,
-            6,
-            7,
-            8,
-        )
-        size = image.size if turned else image.size[::-1]
-        shapes.append((*size, 1 if image.mode in _GREY else 3))
-    height, width, _ = np.median(shapes or [(1, 1, 1)], axis=0)
-    scale = min(1, _DEFAULT_SIDE / max(height, width))
-    channels = max((shape[2] for shape in shapes), default=1)
-    return max(1, round(height * scale)), max(1, round(width * scale)), channels
-
-
-def _open(item: str | bytes) -> Image.Image:
-    return Image.open(item if isinstance(item, str) else io.BytesIO(item), formats=_FORMATS)
-
-
-def _content(item: str | bytes) -> bytes:
-    if isinstance(item, bytes):
-        return item
-    with io.FileIO(item) as file:
-        return file.readall()
-
-
-def _decode(item: str | bytes, shape: Shape) -> np.ndarray:
-    content = _content(item)
-    # A JPEG that needs no turning or resizing skips Pillow, whose set-up outlasts a small decode.
-    if content.startswith(b"\xff\xd8") and b"Exif" not in content:
-        with suppress(ValueError):
-            height, width, colours, _ = simplejpeg.decode_jpeg_header(content)
-            if (height, width) == shape[:2] and colours in ("YCbCr", "Gray"):
-                return simplejpeg.decode_jpeg(content, "GRAY" if shape[2] == 1 else "RGB")
-    with _open(content) as image:
-        image.draft(None, (2 * max(shape[:2]),) * 2)  # lets a large JPEG decode at a fraction
-        return from_pillow(image, shape)
-
-
-def from_pillow(image: Image.Image, shape: Shape) -> np.ndarray:
-    """Upright, on white where it is transparent, and stretched to the shape."""
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16 bits, which `convert` would clip
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    pixels = np.asarray(image.convert("L" if shape[2] == 1 else "RGB"))
-    return resize(np.atleast_3d(pixels), shape)
 
 
 def image_files(folder: Path, notes: list[str] | None = None) -> list[str]:
@@ -194,18 +140,27 @@ def image_files(folder: Path, notes: list[str] | None = None) -> list[str]:
     def visit(path: str, above: tuple[str, ...]) -> None:
         if (real := os.path.realpath(path)) in above:  # a link back up
             return
+        names: list[str] = []
+        folders: list[str] = []
         with os.scandir(path) as entries:
-            listed = sorted((e.path, e.is_dir()) for e in entries if not is_hidden(e.name))
-        for child, is_folder in listed:
-            if is_folder:
-                visit(child, (*above, real))
-            else:
-                (found if child.lower().endswith(SUFFIXES) else others).append(child)
+            for entry in entries:
+                if not is_hidden(name := entry.name):
+                    kind = (
+                        folders
+                        if entry.is_dir()
+                        else names
+                        if name.lower().endswith(SUFFIXES)
+                        else others
+                    )
+                    kind.append(entry.path)
+        found.extend(sorted(names))
+        for child in sorted(folders):
+            visit(child, (*above, real))
 
     visit(str(folder), ())
     if others and notes is not None:
         notes.append(
-            f"Skipped {len(others):,} file(s) of no known image type, such as {others[0]}."
+            f"Skipped {len(others):,} file(s) of no known image type, such as {min(others)}."
         )
     return found
 

@@ -1,15 +1,20 @@
 """Arrays of images, whatever they were decoded from."""
 
 import hashlib
+import os
+import sys
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 
 from raydib.data.cache import cached
 from raydib.digest import digest
 from raydib.errors import InputError
 
 Shape = tuple[int, int, int]  # height, width, channels
+THREADS = min(8, len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
 _BLOCK_BYTES = 1 << 26
 
 
@@ -75,15 +80,17 @@ def image_keys(images: Iterable[np.ndarray]) -> np.ndarray:
 
 def gather(records: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Some cached images as one array, which stays on disk if it would crowd memory."""
-    import psutil
-
     pixels = np.asarray(records["pixels"])
-    if len(rows) * pixels[0].nbytes < psutil.virtual_memory().available / 4:
-        return pixels[rows]
+    shape = (len(rows), *pixels.shape[1:])
 
     def fill(out: np.ndarray) -> None:
-        for place, row in enumerate(rows):
-            out[place] = pixels[row]
+        def copy(start: int) -> None:
+            out[start : start + 128] = pixels[rows[start : start + 128]]
 
-    shape = (len(rows), *pixels.shape[1:])
-    return cached(digest(shape, records["key"][rows]), "split", shape, pixels.dtype, fill)
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(copy, range(0, len(rows), 128)))
+
+    if len(rows) * pixels[0].nbytes > psutil.virtual_memory().available / 4:
+        return cached(digest(shape, records["key"][rows]), "split", shape, pixels.dtype, fill)
+    fill(images := np.empty(shape, pixels.dtype))
+    return images

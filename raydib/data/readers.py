@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from raydib.data import arrays
 from raydib.data.cells import is_text
@@ -186,8 +187,9 @@ def _image_folder(folder: Path) -> Source:
     notes: list[str] = []
     source = folder_source(folder, notes)
     assert source.table is not None
-    labels = [file.partition(os.sep) for file in source.table["file"].to_pylist()]
-    cells = pa.chunked_array([[name if below else None for name, below, _ in labels]], pa.string())
+    pieces = pc.split_pattern(source.table["file"], os.sep, max_splits=1)
+    in_folder = pc.greater(pc.list_value_length(pieces), 1)
+    cells = pc.if_else(in_folder, pc.list_element(pieces, 0), None)
     return replace(source, labels=cells, notes=notes)
 
 
@@ -203,6 +205,6 @@ def folder_source(folder: Path, notes: list[str] | None = None) -> Source:
 def files_source(files: list[str], folder: Path) -> Source:
     """Images with a `file` column that gives their paths below the folder."""
     skip = len(str(folder).rstrip(os.sep)) + 1
-    names = "\0".join(file[skip:] for file in files).encode(errors="replace").decode().split("\0")
-    table = pa.table({"file": pa.array(names, pa.string())})
+    names = [file if file.isascii() else file.encode(errors="replace").decode() for file in files]
+    table = pa.table({"file": pc.utf8_slice_codeunits(pa.array(names, pa.string()), skip)})
     return Source(str(folder), len(files), table, images=ImageFiles(files, str(folder)))

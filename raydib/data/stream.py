@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from raydib.data import arrays, readers
+from raydib.data.decoding import from_pillow
 from raydib.data.encoding import align, encode
-from raydib.data.images import ImageFiles, from_pillow
+from raydib.data.images import ImageFiles
 from raydib.data.rows import Rows
 from raydib.data.schema import Schema
 from raydib.data.source import Source

@@ -119,7 +119,8 @@ def _workbook(
             mend = suggest(reading.sheet, book.sheet_names)
             raise InputError(f"{path} has no sheet {reading.sheet!r} (`data.sheet`): {mend}")
         names = [reading.sheet] if reading.sheet else book.sheet_names
-        sheet = max(map(book.get_sheet_by_name, names), key=lambda s: s.height * s.width)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet = max(sheets, key=lambda s: s.height * s.width)
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     if len(names) > 1:

@@ -97,6 +97,15 @@ def test_images_are_decoded_once_until_a_file_changes(photos, cache):
     assert len(list(cache.rglob("*.npy"))) == 1
 
 
+def test_processes_decode_as_threads_do(photos, cache, monkeypatch):
+    folder = photos()
+    expected = everything(folder).train.features.images
+    shutil.rmtree(cache)
+    monkeypatch.setattr("raydib.data.images._WORTH_PROCESSES", 1)
+    monkeypatch.setattr("raydib.data.images.THREADS", 2)
+    np.testing.assert_array_equal(everything(folder).train.features.images, expected)
+
+
 def test_a_damaged_cache_is_made_again(photos, cache):
     folder = photos()
     before = everything(folder).fingerprints
