@@ -21,7 +21,8 @@ import pandas as pd
 
 from raydib.chain.candidates import Judge
 from raydib.chain.fit import fit
-from raydib.chain.problem import Problem, prepare
+from raydib.chain.links import link
+from raydib.chain.problem import Problem, prepare, settings_of
 from raydib.chain.walk import Walker
 from raydib.method import Json, Stage, Work
 from raydib.metrics import score
@@ -32,6 +33,7 @@ from raydib.space.file import Space
 from raydib.store.run import RunFolder
 
 WEIGHTS = [step / 10 for step in range(11)]
+TREES: dict[str, Json] = {"stumps": {"leaves": 2}, "default": {}}
 SPLITS = {"path": slice(15_000), "validation": slice(15_000, 18_000), "test": slice(18_000, None)}
 
 
@@ -63,8 +65,8 @@ def draw(
 
 
 def train(problem: Problem, settings: Json, work: Work | None = None) -> list[Stage]:
-    _, links = problem.plan("logitboost", settings, "")
-    return fit([link.step.spec for link in links], work or Work(problem.dataset))
+    steps = problem.steps("logitboost", settings)
+    return fit([step.spec for step in steps], work or Work(problem.dataset))
 
 
 def accuracies(problem: Problem, settings: Json, with_loss: bool) -> dict[str, float]:
@@ -107,7 +109,7 @@ def curves(table: pd.DataFrame, domains: dict[str, list[str]], options: argparse
                     problem = draw(table, domains[domain], sizes, seed, Path(folder))
                     found = accuracies(problem, options.settings, not options.no_loss)
                 results.append({"domain": domain, "rows a class": rows, **found})
-            print(domain, rows, "done", flush=True)
+        print(domain, "done", flush=True)
     draws = pd.DataFrame(results)
     cells = draws.groupby(["domain", "rows a class"]).mean()
     for title, frame in ("mean of the draws", cells), ("single draw", draws):
@@ -131,7 +133,6 @@ def median_seconds(action: Callable[[], object], repeats: int) -> float:
 def costs(problem: Problem, settings: Json, repeats: int) -> dict[str, float]:
     """Seconds for one fit, and for 11 weights in units of that."""
     held = problem.scored
-    judge = Judge(held.labels, held.features.prior, "accuracy")
 
     def mixture() -> None:
         q = train(problem, settings)[-1].validation
@@ -141,12 +142,13 @@ def costs(problem: Problem, settings: Json, repeats: int) -> dict[str, float]:
     def trials(use: str, weights: list[float]) -> None:
         """What a search does for them: store the stages, and score every rung of the ladder."""
         with tempfile.TemporaryDirectory() as folder:
+            judge = Judge(held.labels, held.features.prior, "accuracy")
             walker = Walker(RunFolder(folder).stages, Work(problem.dataset))
             for weight in weights:
                 values = {**settings, "prior_use": use, "prior_weight": weight}
-                chosen, links = problem.plan("logitboost", values, "")
-                for link, reached in zip(links, walker.walk(links), strict=False):
-                    judge.candidates(link, reached, chosen)
+                links = link(problem.steps("logitboost", values), "", "")
+                for each, reached in zip(links, walker.walk(links), strict=False):
+                    judge.candidates(each, reached, settings_of("logitboost", values))
 
     train(problem, {**settings, "rounds": 1})  # compiles
     one = median_seconds(lambda: train(problem, settings), repeats)
@@ -186,12 +188,15 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[1, 3, 10, 30, 100], help="a class")
     parser.add_argument("--validation-rows", type=int, default=20, help="a class, up to 20")
     parser.add_argument("--draws", type=int, default=5, help="or repeats of a timing")
-    parser.add_argument("--settings", type=json.loads, default={}, help="LogitBoost's, as JSON")
+    parser.add_argument("--trees", nargs="+", choices=list(TREES), default=list(TREES))
     parser.add_argument("--no-loss", action="store_true", help="skip the 11 fits of `loss`")
     options = parser.parse_args()
     table = pd.read_csv(options.data / "text/clinc150.csv", keep_default_na=False)
     domains = json.loads((options.data / "text/clinc150_domains.json").read_text())
-    {"curves": curves, "weights": weights}[options.what](table, domains, options)
+    for trees in options.trees:
+        print(f"\nLogitBoost's trees: {trees}", flush=True)
+        options.settings = TREES[trees]
+        {"curves": curves, "weights": weights}[options.what](table, domains, options)
 
 
 if __name__ == "__main__":

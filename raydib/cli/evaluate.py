@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from raydib.cli.export import AllowModule, MovedData
+from raydib.cli.export import AllowModule
+from raydib.cli.search import Address, Data, Run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    run: Annotated[str, Argument(help="The folder of a search.")],
+    run: Run,
     candidates: Annotated[
         list[str] | None, Argument(help="Their ids. By default, the front.")
     ] = None,
@@ -24,24 +25,17 @@ def evaluate(
     test: Annotated[
         str | None, Option(metavar="PATH", help="Labelled rows, for a run with no test split.")
     ] = None,
-    address: Annotated[
-        str | None, Option(metavar="RAY", help="The cluster that trains the seeds.")
-    ] = None,
-    data: MovedData = None,
+    address: Address = None,
+    data: Data = None,
     allow_module: AllowModule = False,
 ) -> None:
     """Score the front on the test split, with intervals, into evaluation.parquet."""
     from rich.console import Console
 
     from raydib.analysis import wording
+    from raydib.api import evaluate as score
     from raydib.cli.table import plain
-    from raydib.model.evaluate import evaluate as score
     from raydib.store.run import RunFolder
-
-    def retrain(*arguments: Any) -> dict[str, list[str]]:
-        from raydib.search.reseed import reseed
-
-        return reseed(*arguments, address=address)
 
     folder, console = RunFolder.open(run), Console()
     with Console(stderr=True).status("Evaluating"):
@@ -49,7 +43,7 @@ def evaluate(
             folder,
             candidates or (),
             seeds=seeds,
-            retrain=retrain,
+            address=address,
             test=test,
             data=data,
             allow_module=allow_module,

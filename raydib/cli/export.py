@@ -4,17 +4,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from raydib.cli.search import Data, Run
+
 AllowModule = Annotated[
     bool,
     Option("--allow-module", help="Import the Python module that builds the network, if any."),
 ]
-MovedData = Annotated[
-    str | None, Option(metavar="PATH", help="Where the run's data is now, if it has moved.")
-]
 
 
 def export(
-    run: Annotated[str, Argument(help="The folder of a search.")],
+    run: Run,
     out: Annotated[str, Option(metavar="MODEL", help="A new folder for the model.")],
     candidate: Annotated[
         str | None, Argument(help="Its id, or the start of it. By default the most accurate.")
@@ -29,7 +28,7 @@ def export(
     distill: Annotated[
         bool, Option("--distill", help="Train one network to stand for the ensemble.")
     ] = False,
-    data: MovedData = None,
+    data: Data = None,
     allow_module: AllowModule = False,
 ) -> None:
     """Write a candidate as a model that needs neither the run nor its data."""

@@ -78,7 +78,7 @@ def export(
             provenance["onnx_difference"] = extras.write_onnx(ensemble, recall, draft)
         kept = run.description.prior if ensemble.needs_prior else None
         folder.write(folder.Contents(ensemble, run.description.schema, kept, provenance), draft)
-    return Exported(str(out), provenance, needs_prior="supplied" in (kept or {}))
+    return Exported(os.fspath(out), provenance, needs_prior="supplied" in (kept or {}))
 
 
 def _provenance(run: RunFolder, row: pd.Series, retrained: bool) -> Json:

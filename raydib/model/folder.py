@@ -35,7 +35,7 @@ def write(contents: Contents, folder: Path) -> None:
     stages: dict[str, Stage] = {}
     chains = []
     for chain in contents.ensemble.chains:
-        names = [digest(s.spec, s.info, *s.weights.values())[:12] for s in chain]
+        names = [digest(s.spec, s.info, pack(s.weights))[:12] for s in chain]
         stages.update(zip(names, chain, strict=True))
         chains.append(names)
     weights = pack({f"{name}/{k}": v for name, s in stages.items() for k, v in s.weights.items()})

@@ -81,12 +81,13 @@ def load_model(
     threads: int | None = None,
 ) -> Model:
     """Open the folder that `export` wrote. No code that it names is run without `allow_module`."""
+    path = os.fspath(path)
     device, threads = checked_device(device), usable_threads(threads)
     try:
         contents = folder.read(path)
         specs = [stage.spec for chain in contents.ensemble.chains for stage in chain]
-        require_for_specs(specs, allow_module, str(path), Path.cwd())
-        return Model(contents, str(path), device, threads)
+        require_for_specs(specs, allow_module, path, Path.cwd())
+        return Model(contents, path, device, threads)
     except InputError:
         raise
     except (ValueError, LookupError, TypeError) as error:

@@ -27,7 +27,7 @@ def require_for_settings(
     """The same for a method's or a trial's settings, from which specs would be planned."""
     choices = [each.get("network") for each in settings]
     names = [n for each in choices for n in (each if isinstance(each, list) else [each])]
-    _require([n for n in names if isinstance(n, str) and ":" in n], allowed, name, folder)
+    _require([str(n) for n in names if ":" in str(n)], allowed, name, folder)
 
 
 def _require(modules: list[str], allowed: bool, name: str, folder: str | os.PathLike[str]) -> None:

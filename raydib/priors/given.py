@@ -81,8 +81,8 @@ class RowPrior:
     def _of(self, source: str) -> np.ndarray:
         if source not in self._given:
             raise InputError(
-                f"prior.file: the {source} rows come from a source of their own; "
-                f"write file: {{data: ..., {source}: ...}}"
+                f"prior.file: the {source} rows have a source of their own, and need probabilities "
+                f"of their own; give {{data: ..., {source}: ...}}"
             )
         if source not in self._values:
             given, where = self._given[source], self._name(source)

@@ -11,7 +11,7 @@ FOLDS = 5
 STEPS = 1000  # a fitted weight is a multiple of 1 / STEPS
 # A wrong prior wins weight by softening an overconfident model, and then moves the metric by
 # chance alone. So the cross-fitted gain must exceed this many of its standard errors.
-MARGIN = 1.0
+MARGIN = 1.5
 
 
 class FittedWeight(NamedTuple):

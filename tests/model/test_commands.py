@@ -1,0 +1,80 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+from raydib import load_model
+from raydib.cli import app
+from raydib.model.spreadsheet import PredictionWriter, as_text
+from tests.model import runs
+from tests.support import run_inline
+
+
+def raydib(*words):
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("commands")
+    runs.search(home, {"logitboost": runs.METHODS["logitboost"]}, {"keywords": runs.KEYWORDS})
+    assert "raydib predict" in raydib("export", home / "run", "--out", home / "model").stdout
+    return home
+
+
+def test_predict_writes_a_row_for_each_row_in_order(home, tmp_path):
+    rows = runs.table(40_000, 5).assign(id=lambda table: "0" + table.index.astype(str))
+    rows[["id", "note", "colour", "x"]].to_csv(tmp_path / "new.csv", index=False)
+    result = raydib("predict", home / "model", tmp_path / "new.csv", "--keep", "id", "--verbatim")
+    found = pd.read_csv(io.StringIO(result.stdout), dtype=str, keep_default_na=False)
+    model = load_model(home / "model")
+    assert list(found) == ["prediction", *model.classes, "id"]
+    assert found["id"].tolist() == rows["id"].tolist()
+    assert found["prediction"].tolist() == model.predict(rows).tolist()
+    assert (found[model.classes].astype(np.float32) == model.predict_proba(rows)).all(axis=None)
+
+
+def test_only_formulas_lose_their_spelling_and_the_user_is_told(home):
+    result = raydib("predict", home / "model", home / "test.csv")
+    header, *rows = csv.reader(io.StringIO(result.stdout))
+    assert set(header[1:]) == {row[0] for row in rows} == {"'=1+1", "NA", "-1"}
+    assert "--verbatim" in result.stderr
+
+
+def test_input_without_rows_gives_the_header(home, tmp_path):
+    (tmp_path / "none.csv").write_text("x,colour,note\n")
+    assert raydib("predict", home / "model", tmp_path / "none.csv").stdout.count("\n") == 1
+
+
+def test_what_a_spreadsheet_would_work_out():
+    for safe in "-1", "+1", "-2.5e3", "-", "+", "A+", "a=b", "01", "":
+        assert as_text(safe) == safe
+    for formula in "=A1", "+ve", "-1+1", "@SUM(A1)", " =1", "\t1":
+        assert as_text(formula) == f"'{formula}"
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.text('ab,;"\n\r é=\t', min_size=1, max_size=4), min_size=2, max_size=4))
+def test_any_class_names_survive_the_csv(classes):
+    out = io.BytesIO()
+    PredictionWriter(out, classes, [], verbatim=True).write(np.eye(len(classes), dtype=np.float32))
+    header, *rows = csv.reader(io.StringIO(out.getvalue().decode(), newline=""))
+    assert header[1:] == [row[0] for row in rows] == classes
+
+
+def test_evaluate_prints_the_front(home):
+    output = raydib("evaluate", home / "run").stdout
+    for row in pd.read_parquet(home / "run/evaluation.parquet").itertuples():
+        assert f"{row.test_accuracy_low:.2%} to {row.test_accuracy_high:.2%}" in output
+        assert row.candidate in output
+
+
+def test_the_shipped_example_gains_from_its_prior(tmp_path):
+    rows = run_inline("prior", tmp_path).table("candidates")
+    alone = rows.query("prior_weight == 0")["accuracy"].max()
+    assert rows["accuracy"].max() > alone + 0.05
