@@ -67,4 +67,25 @@ def write_onnx(ensemble: Ensemble, recall: Recall, folder: Path) -> float:
 
     problem = recall.problem
     sample = problem.scored.features.take(slice(SAMPLE_ROWS))
-    return onnx.write_onnx(ensemble.networks, problem.dataset.layout, sample, folder / ONNX_FILE)
+    path = folder / ONNX_FILE
+    difference = onnx.write_onnx(ensemble.networks, problem.dataset.layout, sample, path)
+    if ensemble.prior_weight:
+        _mix_in_prior(path, ensemble.prior_weight)
+    return difference
+
+
+def _mix_in_prior(path: Path, weight: float) -> None:
+    """Without the input `prior`, the file would silently be another model than its folder."""
+    import onnx
+    from onnx import helper
+
+    model = onnx.load(path, load_external_data=False)
+    graph, (output,) = model.graph, model.graph.output
+    for node in graph.node:
+        node.output[:] = ["unmixed" if name == output.name else name for name in node.output]
+    graph.input.append(helper.make_value_info("prior", output.type))
+    for name, share in ("unmixed", 1 - weight), ("prior", weight):
+        graph.node.append(helper.make_node("Constant", [], [f"{name}_share"], value_float=share))
+        graph.node.append(helper.make_node("Mul", [name, f"{name}_share"], [f"{name}_part"]))
+    graph.node.append(helper.make_node("Add", ["unmixed_part", "prior_part"], [output.name]))
+    onnx.save(model, path)

@@ -19,6 +19,8 @@ from raydib.model.trust import require_for_specs
 from raydib.priors.given import RowPrior
 from raydib.priors.sources import Prior, restore
 
+_ONNX_ROWS = 256  # few, since words are dense there
+
 
 class Model:
     """Input is a path to anything that a search reads, an array, a DataFrame or a torch Dataset.
@@ -55,13 +57,27 @@ class Model:
         self, data: Any, prior: Any = None, read: Sequence[str] = ()
     ) -> Iterator[tuple[Rows, np.ndarray]]:
         """Rows and their probabilities, a batch at a time. `Rows.table` also holds `read`."""
+        return ((rows, self._predict(rows.features)) for rows in self._rows(data, prior, read))
+
+    def onnx_inputs(self, data: Any, prior: Any = None) -> Iterator[dict[str, np.ndarray]]:
+        """Batches of rows, encoded as `model.onnx` takes them."""
+        for rows in self._rows(data, prior, ()):
+            for start in range(0, len(rows.positions), _ONNX_ROWS):
+                parts = vars(rows.features.take(slice(start, start + _ONNX_ROWS)))
+                yield {
+                    name: np.asarray(part.toarray() if name == "words" else part, np.float32)
+                    for name, part in parts.items()
+                    if part is not None and part.shape[1]
+                }
+
+    def _rows(self, data: Any, prior: Any, read: Sequence[str]) -> Iterator[Rows]:
         source = self._prior(prior)
         needed = source.read if source else ()
         count = 0
         for rows in stream(self._schema, data, read=None if needed is None else (*needed, *read)):
             known = source.probabilities(rows) if source else None
             count += len(rows.positions)
-            yield rows, self._predict(replace(rows.features, prior=known))
+            yield replace(rows, features=replace(rows.features, prior=known))
         if isinstance(source, RowPrior):
             source.require_rows("input", count)
 
