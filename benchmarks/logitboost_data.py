@@ -33,13 +33,17 @@ class Problem:
 
     @property
     def classes(self) -> int:
-        return int(self.y.max()) + 1
+        return int(max(self.y.max(), self.test_y.max())) + 1
+
+    def error(self, scores: np.ndarray) -> float:
+        """Of scores by class for the test rows, or of a margin for the second of two classes."""
+        predicted = scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
+        return float(np.mean(predicted != self.test_y))
 
     def for_tuning(self, seed: int = 0) -> "Problem":
-        """The training rows alone, a fifth of them standing in for the test rows."""
-        x, held_x, y, held_y = train_test_split(
-            self.x, self.y, test_size=0.2, random_state=seed, stratify=None if len(self.y) < 400 else self.y
-        )
+        """The training rows alone, up to a fifth of them standing in for the test rows."""
+        held = min(len(self.y) // 5, 50_000)
+        x, held_x, y, held_y = train_test_split(self.x, self.y, test_size=held, random_state=seed)
         return Problem(x, y, held_x, held_y, self.categories, self.image)
 
 
@@ -65,7 +69,10 @@ def _generated(classes: int, rows: int = 1_000_000, test: int = 100_000) -> Prob
     rng = np.random.default_rng(classes)
     x = rng.standard_normal((rows + test, 40), np.float32)
     first = rng.standard_normal((20, 24), np.float32) * (rng.random((20, 24)).argsort(axis=0) < 3)
-    second, bias = rng.standard_normal((24, classes), np.float32), rng.standard_normal(24, np.float32)
+    second, bias = (
+        rng.standard_normal((24, classes), np.float32),
+        rng.standard_normal(24, np.float32),
+    )
     y = np.empty(len(x), np.int64)
     for at in range(0, len(x), 50_000):
         hidden = np.tanh(x[at : at + 50_000, :20] @ first + bias)

@@ -5,8 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raydib.data.dataset import Features
-from raydib.logitboost.compiled import Bytes, Bytes2, Floats, Floats2, Indices, Ints, Offsets
-from raydib.logitboost.compiled import inner, kernel
+from raydib.logitboost.compiled import (
+    Bytes,
+    Bytes2,
+    Floats,
+    Floats2,
+    Indices,
+    Ints,
+    Offsets,
+    inner,
+    kernel,
+)
 from raydib.logitboost.team import Team
 
 _SLAB = 512  # rows that are transposed at a time, so that they stay in the cache

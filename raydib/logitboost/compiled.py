@@ -59,3 +59,9 @@ def uniform(key: int, counter: int) -> float:
     bits = np.uint64(key + counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
     return np.int64(bits >> np.uint64(40)) * 2.0**-24  # type: ignore[return-value]
+
+
+def random_key(seed: int, number: int, tree: int, stream: int) -> int:
+    """Where one random stream of one tree of round `number` starts. Keys lie far apart."""
+    mixed = seed * 0x2545F4914F6CDD1D + number * 0x1B873593CC9E2D51 + tree * 0x27D4EB2F165667C5
+    return (mixed + stream * 0x0D6E8FEB86659FD9) % 2**62

@@ -16,10 +16,12 @@ def _claims(values: Floats, i: int, run: int, limit: int) -> tuple[float, float,
     """How much the gap below `values[i]`, which ends a run of equal values, asks for an edge.
 
     Quantiles alone would put a rare class in a long tail into one bin with ordinary rows. So edges
-    also follow the logarithm of the rank from either end, and wide gaps between values.
+    also follow the logarithm of the rank from either end, and gaps that are wide for their
+    distance from the median.
     """
-    n = len(values)
-    gap = np.float64(values[i]) - np.float64(values[i - 1])
+    n, below, above = len(values), np.float64(values[i - 1]), np.float64(values[i])
+    spread = np.float64(values[3 * n // 4]) - values[n // 4]
+    gap = (above - below) / (abs((above + below) / 2 - values[n // 2]) + spread)
     return min(run, n / limit), min(run / min(i, n - i), 1.0), gap if gap < np.inf else 0.0
 
 

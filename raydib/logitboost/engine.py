@@ -1,7 +1,10 @@
 """The `trees` engine. Each half is imported when it is first used, since importing compiles it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
+from raydib.data.dataset import Features
 from raydib.method import Json, Predictor, Stage, Work
 
 
@@ -15,3 +18,11 @@ def predictor(chain: Sequence[Stage], device: str, threads: int) -> Predictor:
     from raydib.logitboost.predictor import Ensemble
 
     return Ensemble(chain, threads)
+
+
+def staged(
+    chain: Sequence[Stage], device: str, threads: int
+) -> Callable[[Features], Iterator[np.ndarray]]:
+    from raydib.logitboost.predictor import Ensemble
+
+    return Ensemble(chain, threads).by_stage

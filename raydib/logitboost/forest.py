@@ -40,7 +40,9 @@ def to_arrays(trees: Sequence[Tree]) -> Arrays:
 
 
 def from_arrays(arrays: Arrays) -> list[Tree]:
-    moves, gains = (np.split(arrays[name], arrays["move_starts"][1:-1]) for name in ("moves", "gains"))
+    moves, gains = (
+        np.split(arrays[name], arrays["move_starts"][1:-1]) for name in ("moves", "gains")
+    )
     values = np.split(arrays["values"], arrays["leaf_starts"][1:-1])
     return [
         Tree(*map(np.array, parts))
@@ -91,7 +93,9 @@ def _route_run(binned: Binned, moves: Ints2, start: int, leaves: Leaves) -> None
                 leaves[i] += shift * ((leaves[i] == source) & (np.uint8(bins[i] - low) <= span))
             continue
         end = binned.word_starts[word + 1]
-        for at in range(_first_at_least(binned.word_rows, binned.word_starts[word], end, start), end):
+        for at in range(
+            _first_at_least(binned.word_rows, binned.word_starts[word], end, start), end
+        ):
             i = binned.word_rows[at] - start
             if i >= len(leaves):
                 break

@@ -1,6 +1,7 @@
 """Best-first growth of one tree."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,15 @@ from raydib.logitboost.workspace import GROUP, Workspace
 _GROUP_CYCLES = 12  # to count one row in one group of features
 
 
+class Penalties(NamedTuple):
+    l2: float  # as a share of the root's curvature
+    min_leaf: float  # likewise
+    floor: float  # added to `l2`, in the units of the gradients
+
+
 @kernel
-def _plant(
-    w: Workspace, rows: int, columns: float, key: int, l2: float, min_leaf: float, floor: float
-) -> None:
-    """Start from one leaf. `l2` and `min_leaf` are shares of its curvature."""
+def _plant(w: Workspace, rows: int, columns: float, key: int, penalties: Penalties) -> None:
+    """Start from one leaf that holds every drawn row."""
     state, root, sums = w.state[0], w.leaves[0], splat(np.int32(0))
     for j in range(rows):
         w.order[j] = j
@@ -27,7 +32,8 @@ def _plant(
     root.begin, root.end, root.slot = 0, rows, 1
     state.rows, state.entries = rows, choose_features(w, columns, key)
     state.leaves, state.moves, state.slots, state.small, state.large = 1, 0, 2, 0, -1
-    state.l2, state.min_leaf = min(l2 * root.sums[3] + floor, 1e12), min_leaf * root.sums[3]
+    state.l2 = min(penalties.l2 * root.sums[3] + penalties.floor, 1e12)
+    state.min_leaf = penalties.min_leaf * root.sums[3]
 
 
 @inner
@@ -48,14 +54,16 @@ def _partition(w: Workspace, index: int) -> int:
         for b in range(len(span)):
             span[b] = 1
     word = leaf.feature - len(w.table.binned.dense)
-    column = w.table.binned.dense[leaf.feature] if word < 0 else w.word_column
+    packed = w.packed[leaf.position // GROUP * w.state[0].rows :]
+    shift = leaf.position % GROUP * 8
     if word >= 0:
         _mark_word(w, word, word >= 0)
-    order, rows, spare = w.order[leaf.begin : leaf.end], w.rows, w.spare
+    order, rows, spare, column = w.order[leaf.begin : leaf.end], w.rows, w.spare, w.word_column
     stayed = moved = np.uint64(0)
     for j in range(len(order)):
         position = order[j]
-        goes = np.uint64(moving[column[rows[position]]])
+        found = np.int64(packed[position]) >> shift & 255 if word < 0 else column[rows[position]]
+        goes = np.uint64(moving[found])
         order[stayed] = spare[moved] = position
         stayed, moved = stayed + np.uint64(1) - goes, moved + goes
     tail = order[np.int64(stayed) :]
@@ -122,10 +130,10 @@ def _grow(w: Workspace, most_rows: int) -> int:
 
 
 def grow(
-    w: Workspace, team: Team, rows: int, columns: float, key: int, penalties: tuple[float, float, float]
+    w: Workspace, team: Team, rows: int, columns: float, key: int, penalties: Penalties
 ) -> tuple[int, int]:
     """Grow a tree on the workspace's gradients; return its numbers of moves and of leaves."""
-    _plant(w, rows, columns, key, *penalties)
+    _plant(w, rows, columns, key, penalties)
     dense = len(w.bases) // GROUP
     groups = dense + (len(w.table.word_bases) > 1)
     most_rows = rows if team.size == 1 else 2 * MIN_SHARE // (_GROUP_CYCLES * max(groups, 1))
@@ -135,5 +143,5 @@ def grow(
         team.share(partial(fill, w, leaf), groups, _GROUP_CYCLES * count)
         leaf = _grow(w, most_rows)
         if leaf < 0:
-            return w.state.item()[3], w.state.item()[2]
+            return w.state["moves"].item(), w.state["leaves"].item()
         count = int(w.leaves["end"][leaf] - w.leaves["begin"][leaf])

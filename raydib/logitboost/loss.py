@@ -8,17 +8,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raydib.logitboost.compiled import Doubles3, Floats, Floats2, Floats3, Indices, Ints2
-from raydib.logitboost.compiled import Leaves, Leaves2, kernel, uniform
-from raydib.logitboost.simd import LANES, clip, load, splat, store, total, widen
+from raydib.data.dataset import Split
+from raydib.errors import InputError
+from raydib.logitboost.compiled import (
+    Doubles3,
+    Floats,
+    Floats2,
+    Floats3,
+    Indices,
+    Ints2,
+    Leaves,
+    Leaves2,
+    kernel,
+    uniform,
+)
+from raydib.logitboost.simd import (
+    LANES,
+    aligned_zeros,
+    clip,
+    load,
+    padded,
+    prefetch,
+    splat,
+    store,
+    total,
+    widen,
+)
 
 _FLOOR, _CEILING = np.float32(1e-20), np.float32(1e20)  # of odds; no denormals, no overflow
 _ZERO, _ONE = np.float32(0), np.float32(1)
-_RUN = 256
+_RUN = 256  # rows that take all of a round's trees while they are in the cache
+_AHEAD = 24  # drawn rows lie too far apart for the CPU to fetch them unasked
 
 
 class Loss(NamedTuple):
-    labels: Indices
+    labels: Leaves
     weights: Floats
     odds: Floats2  # (rows, padded classes); the row's own class and the padding sit at the floor
     right: Floats  # p(y)
@@ -50,19 +74,62 @@ def multiply_odds(loss: Loss, leaves: Leaves2, factors: Floats3, start: int, sto
             wrong[j] *= right[j]
 
 
+def row_weights(train: Split, classes: int, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's weight, and each class's share of the total."""
+    weights = np.ones(len(train), np.float32)
+    if train.weights is not None:
+        weights[:] = train.weights
+    totals = np.bincount(train.labels, weights, classes)
+    if not totals.sum() > 0:
+        raise InputError("every training row has weight 0; give some rows a weight above 0")
+    if balanced:
+        even = totals.sum() / np.count_nonzero(totals) * (totals > 0)
+        weights *= (even / np.maximum(totals, 1e-300)).astype(np.float32)[train.labels]
+        totals = even
+    return weights, (totals / totals.sum()).astype(np.float32)
+
+
+def start_loss(
+    labels: np.ndarray,
+    weights: np.ndarray,
+    start: np.ndarray,
+    prior: np.ndarray | None,
+    pull: float,
+) -> Loss:
+    """The loss before any tree, given each row's probabilities."""
+    rows, classes = start.shape
+    one_hot, own = padded(np.eye(classes, dtype=np.float32)), (np.arange(rows), labels)
+    odds, right = aligned_zeros((rows, one_hot.shape[1]), np.float32), start[own]
+    np.divide(start, right[:, None], out=odds[:, :classes])
+    odds[own] = 0
+    target = padded(prior) if prior is not None and pull else one_hot[:0]
+    loss = Loss(
+        labels.astype(np.uint16), weights, odds, right, right.copy(), one_hot, target, float(pull)
+    )
+    multiply_odds(loss, np.zeros((1, rows), np.uint16), padded(np.ones((1, 1, classes))), 0, rows)
+    return loss
+
+
 @kernel
 def draw_rows(
-    sizes: Floats, weights: Floats, least: float, sure: float, key: int, rows: Indices, drawn: Floats
+    sizes: Floats, weights: Floats, trim: float, most: float, key: int, rows: Indices, drawn: Floats
 ) -> tuple[int, float]:
     """Choose a tree's rows by the size of their gradients; return their number and summed size.
 
-    Rows below `least` are trimmed. A row whose weighted size is below `sure` is kept by chance, in
-    proportion, and its weight in `drawn` makes up for that.
+    Rows below the share `trim` of the weighted sum are left out. Of the rest, about `most` or fewer
+    are kept, with a chance in proportion to weighted size; their weights in `drawn` make up for it.
     """
+    lanes, whole = splat(0.0), len(sizes) // LANES
+    for block in range(whole):
+        lanes = lanes + widen(load(sizes, block)) * widen(load(weights, block))
+    mass = total(lanes)
+    for i in range(whole * LANES, len(sizes)):
+        mass += np.float64(sizes[i]) * weights[i]
+    least, sure = trim * mass, mass / most
     count = 0
     for i in range(len(sizes)):
         rows[count] = i
-        count += (sizes[i] >= least) & (sizes[i] * weights[i] > sure * uniform(key, i))
+        count += (sizes[i] >= least) & (np.float64(sizes[i]) * weights[i] > sure * uniform(key, i))
     mass = 0.0
     for j in range(count):
         size = np.float64(sizes[rows[j]])
@@ -83,7 +150,10 @@ def fill_gradients(
     blocks = loss.odds.shape[1] // LANES
     share = 1.0 / len(code)
     for j in range(len(rows)):
-        i = rows[j]
+        i, soon = rows[j], rows[min(j + _AHEAD, len(rows) - 1)]
+        prefetch(loss.odds, soon * blocks * LANES)
+        prefetch(loss.labels, soon)
+        prefetch(loss.right, soon)
         # A whole weight rounds as that many copies of the row would.
         copies = min(max(np.int64(weights[j]), 1), 16)
         units, curvature = scale * weights[j] / copies, 0.0
@@ -107,13 +177,19 @@ def fill_gradients(
 
 
 @kernel
-def add_class_sums(loss: Loss, rows: Indices, weights: Floats, leaves: Leaves, sums: Doubles3) -> None:
+def add_class_sums(
+    loss: Loss, rows: Indices, weights: Floats, leaves: Leaves, sums: Doubles3
+) -> None:
     """Add target - p and p (1 - p) for every class to `sums`: (leaves, 2, padded classes)."""
     blocks = loss.odds.shape[1] // LANES
     pull = splat(np.float32(loss.pull))
     for j in range(len(rows)):
         i = rows[j]
-        weight, right, wrong = splat(np.float64(weights[j])), splat(loss.right[i]), splat(loss.wrong[i])
+        weight, right, wrong = (
+            splat(np.float64(weights[j])),
+            splat(loss.right[i]),
+            splat(loss.wrong[i]),
+        )
         at, label = 2 * blocks * leaves[i], loss.labels[i]
         for block in range(blocks):
             own = load(loss.one_hot, label * blocks + block)

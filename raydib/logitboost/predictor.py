@@ -8,6 +8,7 @@ from raydib.data.dataset import Features
 from raydib.errors import InputError
 from raydib.logitboost.bins import Binned, Bins, apply_bins
 from raydib.logitboost.forest import Forest, add_scores
+from raydib.logitboost.plan import trees_per_round
 from raydib.logitboost.simd import padded
 from raydib.logitboost.team import ALONE, Team
 from raydib.method import Json, Stage
@@ -51,9 +52,10 @@ class Ensemble:
         self.spec, first = chain[0].spec, chain[0].weights
         self.bins = Bins(*(np.array(first[f"bins_{name}"]) for name in Bins._fields))
         self.shares, self.threads = first["shares"], threads
-        self.forests = [Forest.of(stage.weights) for stage in chain]
+        self.weights = [stage.weights for stage in chain]
+        self.forests = [Forest.of(weights) for weights in self.weights]
 
-    def _start(self, features: Features) -> Scores:
+    def start(self, features: Features) -> Scores:
         start = start_probabilities(self.spec, self.shares, features)
         return Scores(apply_bins(self.bins, features, ALONE), start)
 
@@ -63,7 +65,7 @@ class Ensemble:
         def predict(start: int, stop: int) -> None:
             for at in range(start, stop, _SLAB):
                 rows = slice(at, min(at + _SLAB, stop))
-                scores = self._start(features.take(rows))
+                scores = self.start(features.take(rows))
                 for forest in self.forests:
                     scores.add(forest)
                 out[rows] = scores.probabilities()
@@ -73,10 +75,25 @@ class Ensemble:
             team.share(predict, len(out), 8 * (len(self.bins.column) + trees))
         return out
 
-    def staged(self, features: Features, trees_per_round: int) -> Iterator[np.ndarray]:
-        """The probabilities after each round."""
-        scores = self._start(features)
+    def by_stage(self, features: Features) -> Iterator[np.ndarray]:
+        scores = self.start(features)
         for forest in self.forests:
-            for first in range(0, len(forest.columns), trees_per_round):
-                scores.add(forest, first, first + trees_per_round)
+            scores.add(forest)
+            yield scores.probabilities()
+
+    def by_round(self, features: Features) -> Iterator[np.ndarray]:
+        scores = self.start(features)
+        trees = trees_per_round(self.spec.get("code", "shared"), len(self.shares))
+        for forest in self.forests:
+            for first in range(0, len(forest.columns), trees):
+                scores.add(forest, first, first + trees)
                 yield scores.probabilities()
+
+    def gains(self, width: int) -> np.ndarray:
+        """The splits' summed gain for each of `width` inputs: columns or pixels, then words."""
+        words = len(self.bins.size) - len(self.bins.column)
+        inputs = np.concatenate([self.bins.column, np.arange(width - words, width)])
+        return sum(
+            (np.bincount(inputs[w["moves"][:, 2]], w["gains"], width) for w in self.weights),
+            np.zeros(width),
+        )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from raydib.logitboost.compiled import Ints, inner
-from raydib.logitboost.simd import load, splat, store
+from raydib.logitboost.simd import load, store
 from raydib.logitboost.workspace import MAX_MOVES, Workspace
 
 _Sums = tuple[Any, Any, Any, Any]  # three gradients and the curvature
@@ -55,7 +55,7 @@ def _take_entry(w: Workspace, leaf: Any, histogram: Ints, entry: int) -> None:
         leaf.feature, base = len(table.binned.dense) + word, table.word_bases[word]
     else:
         position = _last_at_most(w.bases, entry)
-        leaf.feature, base = w.shuffled[position], w.bases[position]
+        leaf.feature, leaf.position, base = w.shuffled[position], position, w.bases[position]
     store(leaf.moved, 0, load(histogram, entry))
     leaf.moves, size = 1, table.size[leaf.feature]
     if table.categorical[leaf.feature]:
@@ -65,10 +65,14 @@ def _take_entry(w: Workspace, leaf: Any, histogram: Ints, entry: int) -> None:
     start, lowest = base + (size if entry - base > size else 0), entry
     while lowest > start + 1 and histogram[4 * lowest - 1] == histogram[4 * entry + 3]:
         lowest -= 1
-    if start == base:
-        leaf.low[0], leaf.high[0] = 1 if lowest == base + 1 else (lowest + entry) // 2 - base, 255
-    else:
-        leaf.low[0], leaf.high[0] = 1, (lowest + entry) // 2 - start
+    cut = (lowest + entry) // 2 - start
+    low, high = (1, cut) if start > base else (1 if lowest == base + 1 else cut, 255)
+    gapless = entry > table.word_bases[-1] and histogram[4 * base + 7] == leaf.sums[3]
+    if gapless and 2 * leaf.moved[3] > leaf.sums[3]:
+        # Gaps never move, so moving the lighter side leaves unforeseen ones with the heavier.
+        low, high = (high + 1, 255) if start > base else (1, low - 1)
+        store(leaf.moved, 0, load(leaf.sums, 0) - load(leaf.moved, 0))
+    leaf.low[0], leaf.high[0] = low, high
 
 
 @inner
@@ -94,7 +98,8 @@ def _try_subsets(
             g2, h = np.int32(g2 + histogram[at + 2]), np.int32(h + histogram[at + 3])
             worth = _worth((g0, g1, g2, h), whole, l2, least)
             if worth > leaf.gain:
-                leaf.gain, leaf.feature, leaf.moves = worth, w.shuffled[position], taken + 1
+                leaf.gain, leaf.moves = worth, taken + 1
+                leaf.feature, leaf.position = w.shuffled[position], position
                 leaf.moved[0], leaf.moved[1], leaf.moved[2], leaf.moved[3] = g0, g1, g2, h
                 for move in range(taken + 1):
                     leaf.low[move] = leaf.high[move] = ranked[first + step * move]
@@ -104,7 +109,10 @@ def _try_subsets(
 def find_split(w: Workspace, index: int) -> None:
     """Note the leaf's best split, and its gain over not splitting; 0 if there is none."""
     state, leaf = w.state[0], w.leaves[index]
-    histogram, whole = w.histograms[leaf.slot], (leaf.sums[0], leaf.sums[1], leaf.sums[2], leaf.sums[3])
+    histogram, whole = (
+        w.histograms[leaf.slot],
+        (leaf.sums[0], leaf.sums[1], leaf.sums[2], leaf.sums[3]),
+    )
     l2, least = np.float32(state.l2), np.int32(min(max(state.min_leaf, 1.0), 2.0**30))
     entry, leaf.gain = _best_entry(histogram, w.allowed[: state.entries], whole, l2, least)
     if leaf.gain > 0:

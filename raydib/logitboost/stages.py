@@ -13,6 +13,7 @@ from raydib.logitboost.edges import find_bins
 from raydib.logitboost.forest import Forest, Tree, from_arrays, to_arrays
 from raydib.logitboost.plan import round_flops
 from raydib.logitboost.predictor import Scores, start_probabilities
+from raydib.logitboost.stopping import improve
 from raydib.logitboost.team import Team
 from raydib.logitboost.workspace import Table, make_table
 from raydib.method import Json, Stage, Task, Work
@@ -51,7 +52,8 @@ def _binning(limit: int, work: Work, team: Team) -> _Binning:
 
 
 def _identity(chain: Sequence[Stage]) -> str:
-    return digest([stage.spec for stage in chain], chain[-1].weights["gains"])
+    """A chain's specs differ only in their rounds, so the last speaks for them all."""
+    return digest(chain[-1].spec, chain[-1].weights["gains"])
 
 
 def _catch_up(
@@ -72,54 +74,54 @@ def _catch_up(
     return booster, scores
 
 
-def _improve(best: Json, scores: Scores, data: Dataset, rounds: int) -> Json:
-    """The best validation loss and accuracy so far, and the last round that improved either."""
-    assert data.validation is not None
-    probabilities, labels = scores.probabilities(), data.validation.labels
-    now = {
-        "log_loss": float(row_scores("log_loss", probabilities, labels).mean()),
-        "error": 1 - float(row_scores("accuracy", probabilities, labels).mean()),
-    }
-    # Without a margin, separable data would improve for ever.
-    better = {name: value for name, value in now.items() if not best or value < best[name] - 1e-6}
-    return best | better | {"round": rounds} if better else best
+def _rounds(
+    spec: Json, best: Json, booster: Booster, scores: Scores | None, data: Dataset, team: Team
+) -> tuple[list[Tree], Json, bool]:
+    """The stage's trees, the best validation scores so far, and whether patience ran out."""
+    trees: list[Tree] = []
+    for number in range(spec["start"] + 1, spec["end"] + 1):
+        grown = booster.boost(number, team)
+        trees += grown
+        if "patience" in spec:
+            if scores is None or data.validation is None:
+                raise InputError("patience: needs validation rows; give some, or leave it out")
+            scores.add(Forest.of(to_arrays(grown)))
+            best = improve(best, scores.probabilities(), data.validation.labels, number)
+            if number - best["round"] >= spec["patience"]:
+                return trees, best, True
+    return trees, best, False
 
 
 def train_stage(spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
-    data, patience = work.data, spec.get("patience")
-    if patience and data.validation is None:
-        raise InputError("patience needs validation rows; give some, or leave patience out")
+    data = work.data
     with Team(work.threads) as team:
         binning = _binning(spec["bins"], work, team)
-        began = perf_counter()
+        began = perf_counter() - binning.seconds
         # Taken out while it changes, so that a stage cut short leaves nothing half-done behind.
         identity, live = work.cache.pop("trees.live", (None, None))
         if not chain or identity != _identity(chain):
-            live = None  # frees the last trial's rows first
+            del live  # frees the last trial's rows first
             live = _catch_up(spec, chain, data, binning, team)
+        if chain:  # trained alone, the stage would neither bin nor catch up
+            began = perf_counter()
         booster, scores = live
-        began = perf_counter() if chain else began - binning.seconds
-
-        trees: list[Tree] = []
-        best, stopped = chain[-1].info["best"] if chain else {}, False
-        for rounds in range(spec["start"] + 1, spec["end"] + 1):
-            grown = booster.boost(rounds, team)
-            trees += grown
-            if patience:
-                scores.add(Forest.of(to_arrays(grown)))
-                best = _improve(best, scores, data, rounds)
-                if stopped := rounds - best["round"] >= patience:
-                    break
+        best = chain[-1].info["best"] if chain else {}
+        trees, best, stopped = _rounds(spec, best, booster, scores, data, team)
         weights = to_arrays(trees)
         seconds = perf_counter() - began
 
-    report, validation, predict_seconds = {"trees": rounds * booster.trees}, None, 0.0
-    report["leaves_per_tree"] = len(weights["values"]) / len(trees)
+    rounds = spec["start"] + len(trees) // booster.trees
+    report = {
+        "trees": rounds * booster.trees,
+        "leaves_per_tree": len(weights["values"]) / len(trees),
+    }
+    if stopped:
+        report["rounds"] = rounds
+    validation, predict_seconds = None, 0.0
     if data.validation is not None:
-        forest = Forest.of(weights)
-        # Under `patience` the trees are in already, and a copy is scored only to time them.
-        timed = Scores(scores.binned, scores.probabilities() + 1) if patience else scores
-        began = perf_counter()
+        # Under `patience` the trees are in already, and other scores take them only to time them.
+        timed = Scores(scores.binned, scores.probabilities() + 1) if "patience" in spec else scores
+        forest, began = Forest.of(weights), perf_counter()
         timed.add(forest)
         predict_seconds = (perf_counter() - began) / len(data.validation)
         validation = scores.probabilities()

@@ -7,6 +7,7 @@ from numba import from_dtype
 
 from raydib.logitboost.bins import Binned, Bins
 from raydib.logitboost.compiled import Bytes, Flags, Floats, Indices, Ints, Ints2, Octets, Offsets
+from raydib.logitboost.simd import aligned_zeros
 
 GROUP = 8  # dense features whose bins are packed into one word, and counted in one pass
 MAX_MOVES = 32  # categories that one split may move
@@ -21,6 +22,7 @@ _LEAF = np.dtype(
         # Its best split.
         ("gain", "f8"),
         ("feature", "i8"),
+        ("position", "i8"),  # of a dense feature among the chosen
         ("moved", "i4", 4),
         ("moves", "i8"),
         ("low", "u1", MAX_MOVES),
@@ -77,9 +79,8 @@ def make_table(bins: Bins, binned: Binned) -> Table:
     dense, rows = binned.dense.shape
     categorical = bins.first_category >= 0
     lowest, highest = binned.dense.min(axis=1), binned.dense.max(axis=1)
-    # A word's zero lies below its other values, unless some are negative.
-    first_edges = np.append(bins.edges, np.float32(1))[bins.starts[dense:-1]]
-    two_sided = np.concatenate([lowest == 0, first_edges <= 0]) & (bins.size > 1) & ~categorical
+    has_zero_bin = np.concatenate([lowest == 0, np.ones(len(bins.size) - dense, bool)])
+    two_sided = has_zero_bin & (bins.size > 1) & ~categorical
     word_bases = np.cumsum([0, *(bins.size * (1 + two_sided))[dense:].tolist()], dtype=np.int32) - 1
     entries = np.repeat(word_bases[:-1], np.diff(binned.word_starts)) + binned.word_bins
     row_starts = np.zeros(rows + 1 if len(entries) else 0, np.int64)
@@ -87,15 +88,9 @@ def make_table(bins: Bins, binned: Binned) -> Table:
         np.cumsum(np.bincount(binned.word_rows, minlength=rows), out=row_starts[1:])
     row_entries = entries[np.argsort(binned.word_rows, kind="stable")].astype(np.uint32)
     varied = np.flatnonzero(highest > lowest).astype(np.int32)
-    return Table(binned, bins.size, categorical, two_sided, varied, word_bases, row_starts, row_entries)
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(shape)
+    return Table(
+        binned, bins.size, categorical, two_sided, varied, word_bases, row_starts, row_entries
+    )
 
 
 def make_workspace(table: Table, leaves: int, column_sample: float) -> Workspace:

@@ -15,11 +15,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from raydib.chain.fit import fit
 from raydib.data.dataset import Dataset, Features, Split
+from raydib.data.rows import Rows
 from raydib.errors import InputError
 from raydib.method import Method, Predictor, Stage, Task, Work
 from raydib.model.estimator_input import find_categories, find_layout, in_layout, read_features
+from raydib.priors.given import FunctionPrior
+from raydib.priors.mixture import fit_weight, mix
 from raydib.registry import engine
 from raydib.space.base import Settings
+
+
+class _PriorOfX(FunctionPrior):
+    """A prior that is handed X just as the user gave it."""
+
+    def __init__(self, given: Any, classes: np.ndarray, X: Any) -> None:
+        super().__init__(given, [str(name) for name in classes], named=True)
+        self._x = X
+
+    def _input(self, rows: Rows) -> Any:
+        return self._x
 
 
 class MethodClassifier(ClassifierMixin, BaseEstimator):
@@ -73,12 +87,20 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X is an array, a DataFrame (text columns are categories), or images: (n, h, w[, c])."""
         settings = self._settings()
+        if (
+            self.prior is None
+            and settings.prior_use == "mixture"
+            and settings.prior_weight not in (0, "auto")
+        ):
+            raise InputError("prior_weight: there is no prior to weigh; give one as `prior`")
         self.categories_ = find_categories(X)
         features = read_features(self, X, self.categories_, fit=True)
         labels = self._fit_labels(y, len(features))
         self.layout_ = find_layout(features, self.categories_, len(self.classes_))
         features = replace(features, prior=self._prior_of(X, len(labels)))
         rows = Split(features, labels, self._row_weights(labels, sample_weight))
+        if rows.weights is not None and not rows.weights.all():
+            rows = rows.take(np.flatnonzero(rows.weights))
 
         random = check_random_state(self.random_state)
         seed = int(self.random_state if np.isscalar(self.random_state) else random.randint(2**31))
@@ -86,7 +108,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         fits_weight = mixes and settings.prior_weight == "auto"
         data = Dataset(self.layout_, rows, None)
         if fits_weight or self._needs_validation(settings):
-            held = self._held_out(labels, random)
+            held = self._held_out(rows.labels, random)
             data = Dataset(
                 self.layout_, rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
             )
@@ -135,8 +157,6 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def _mixing_weight(self, settings: Settings, validation: Split | None) -> float:
         if settings.prior_weight != "auto":
             return settings.prior_weight
-        from raydib.priors.mixture import fit_weight
-
         assert validation is not None and validation.features.prior is not None
         probabilities = self._predictor()(validation.features)
         return fit_weight(probabilities, validation.features.prior, validation.labels).weight
@@ -144,17 +164,16 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def _prior_of(self, X: Any, rows: int) -> np.ndarray | None:
         if self.prior is None:
             return None
-        source = getattr(self.prior, "predict_proba", self.prior)
-        if not callable(source):
+        if not callable(getattr(self.prior, "predict_proba", self.prior)):
             raise InputError("prior must be a function of X, or a model with predict_proba")
         try:
-            given = source(X)
+            places = Rows(Features(), None, None, None, np.arange(rows), "input", rows)
+            return _PriorOfX(self.prior, self.classes_, X).probabilities(places)
         except NotFittedError:
             raise InputError(
                 "prior is not fitted; wrap it in sklearn.frozen.FrozenEstimator, so that it stays "
                 "fitted when this estimator is cloned"
             ) from None
-        return _checked_prior(given, getattr(self.prior, "classes_", None), self.classes_, rows)
 
     def _features(self, X: Any) -> Features:
         check_is_fitted(self, "prior_weight_")
@@ -163,8 +182,6 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
 
     def _mixed(self, probabilities: np.ndarray, features: Features) -> np.ndarray:
         if self.prior_weight_ > 0:
-            from raydib.priors.mixture import mix
-
             if features.prior is None:
                 raise InputError("the model was fitted with a prior; set prior again to predict")
             probabilities = mix(probabilities, features.prior, self.prior_weight_)
@@ -178,20 +195,3 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-
-def _checked_prior(given: Any, names: Any, classes: np.ndarray, rows: int) -> np.ndarray:
-    """A prior's output with a column for each class. A model may know fewer classes than y."""
-    values = np.asarray(given, dtype=np.float32)
-    known, names = classes.tolist(), np.asarray(classes if names is None else names).tolist()
-    if unknown := [name for name in names if name not in known]:
-        raise InputError(f"prior has the class {unknown[0]!r}, which is not in y")
-    if values.shape != (rows, len(names)):
-        raise InputError(f"prior gave shape {values.shape}; it must be {(rows, len(names))}")
-    totals = values.sum(axis=1, keepdims=True)
-    wrong = ~((values >= 0).all(axis=1) & (np.abs(totals[:, 0] - 1) < 0.01))
-    if wrong.any():
-        raise InputError(f"prior, row {wrong.argmax()}: not probabilities that sum to 1")
-    prior = np.zeros((rows, len(known)), np.float32)
-    prior[:, [known.index(name) for name in names]] = values / totals
-    return prior
