@@ -21,6 +21,7 @@ def init(
     text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Free text.")] = None,
     ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Not a feature.")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Always a feature.")] = None,
+    categorical: Annotated[list[str] | None, Option(metavar="COLUMN", help="Categories.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Split by this group.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Split by this time.")] = None,
     encoding: Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16, ...")] = None,

@@ -94,7 +94,7 @@ def is_dataset(x: Any) -> bool:
 
 def dataset_batches(
     dataset: Any, size: int, shape: Shape | None = None
-) -> Iterator[tuple[list[np.ndarray], list[Any]]]:
+) -> Iterator[tuple[list[Any], list[Any]]]:
     """Inputs and labels (None where there are none) of a torch Dataset's items."""
     items = (
         iter(dataset)
@@ -104,7 +104,8 @@ def dataset_batches(
     while batch := list(islice(items, size)):
         inputs, labels = [], []
         for item in batch:
-            x, y = (*item, None)[:2] if isinstance(item, tuple | list) else (item, None)
+            pair: Any = (*item, None) if isinstance(item, tuple | list) else (item, None)
+            x, y = pair[:2]
             if hasattr(x, "getexif"):
                 from raydib.data.decoding import from_pillow, usual_shape
 

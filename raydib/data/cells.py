@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells = pa.ChunkedArray
+Cells: TypeAlias = pa.ChunkedArray
 
 # In a column of numbers or dates only: as a label or a category, `NA` is a name like any other.
 _GAPS = pa.array(

@@ -103,8 +103,8 @@ def _resolve(
         stray = min(strays.values(), key=np.count_nonzero).argmax()
         raise InputError(
             f"{source.where((codes == stray).argmax())}: {texts[stray].as_py()[:40]!r} in column "
-            f"{column.name!r} is not a {column.kind}: mend or empty the cell, or list it under "
-            "`data.missing`"
+            f"{column.name!r} is not a {column.kind}: mend or empty the cell, list it under "
+            "`data.missing`, or list the column under `data.categorical`"
         )
     spelling = fitting[0]
     if len(fitting) == 2:
@@ -132,6 +132,7 @@ def category_texts(cells: Cells) -> tuple[np.ndarray, Cells]:
     codes, texts = parse.distinct(cells)
     for pattern, plain in (
         (r"^(-?\d+)\.0+$", r"\1"),
+        (r"\s+", " "),
         ("(?i)^true$", "True"),
         ("(?i)^false$", "False"),
     ):

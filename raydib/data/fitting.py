@@ -195,7 +195,7 @@ def _fit_category(train: Source, name: str, spec: DataSpec, declared: bool) -> _
         head = texts[:1000]
         words = pc.mean(pc.list_value_length(pc.utf8_split_whitespace(head))).as_py()
         unspaced = cells.matches(head, r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{6}").mean() > 0.5
-        varied = len(texts) > min(0.5 * filled, MAX_CATEGORIES)
+        varied = len(texts) > min(0.5 * filled, 200)
         if varied and (words >= 3 or unspaced or len(train.names) == 1):
             return _fit_text(train, name, spec, "text")
         named = screening.named_like_identifier(name)

@@ -128,12 +128,12 @@ class ImageFiles:
         first, *rest = sorted(faults)
         others = f"; nor can {len(rest):,} more: {', '.join(map(name, rest[:5]))}" if rest else ""
         return InputError(
-            f"the image {name(first)} cannot be read ({faults[first]}): replace or remove it{others}"
+            f"the image {name(first)} cannot be read ({faults[first]}): mend or remove it{others}"
         )
 
 
 def image_files(folder: Path, notes: list[str] | None = None) -> list[str]:
-    """Every image below a folder, in a fixed order, less hidden files and folders."""
+    """Every image below a folder, by name and with a folder's own files first, less hidden ones."""
     found: list[str] = []
     others: list[str] = []
 

@@ -69,7 +69,8 @@ def resize(image: np.ndarray, shape: Shape) -> np.ndarray:
     colour = image.dtype == np.uint8 and shape[2] == 3
     planes = [image] if colour else image.transpose(2, 0, 1)
     size = shape[1], shape[0]
-    return np.dstack([Image.fromarray(p).resize(size, Image.Resampling.BILINEAR) for p in planes])
+    resized = (Image.fromarray(plane).resize(size, Image.Resampling.BILINEAR) for plane in planes)
+    return np.dstack([np.asarray(plane) for plane in resized])
 
 
 def image_keys(images: Iterable[np.ndarray]) -> np.ndarray:

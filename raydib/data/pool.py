@@ -97,13 +97,13 @@ def labelled(source: Source, role: str, notes: list[str]) -> Pool:
     codes, texts = cells.distinct(source.select(source.labels))
     if not len(texts):
         mend = (
-            "put the images in one subfolder for each class"
+            "put the images in one subfolder for each class, or give a table of paths and labels"
             if source.names == ["file"]
             else "check `data.label`"
         )
         raise InputError(f"{source.name} has no labelled rows: {mend}")
     if role == "data":
-        check_classes(len(texts), np.count_nonzero(codes >= 0), source.name)
+        check_classes(len(texts), int((codes >= 0).sum()), source.name)
     if (broken := cells.matches(texts, r"[\r\n]")).any():
         row = (codes == broken.argmax()).argmax()
         raise InputError(f"{source.where(row)}: the label runs over several lines: close its quote")
@@ -167,4 +167,14 @@ def find_ties(pools: Sequence[Pool], spec: DataSpec, features: list[str]) -> np.
     names = [n for n in features if all(pool.source.find(n) for pool in pools)]
     # A row counter would hide every copy.
     names = [name for name in names if not named_like_identifier(name)]
-    return copies(starts[-1], [partial(read, name) for name in names], by_chance=True)
+    head = pools[0].source.take(np.arange(min(len(pools[0]), 100)))
+    prose = any(_is_prose(head, name) for name in names)
+    return copies(starts[-1], [partial(read, name) for name in names], by_chance=not prose)
+
+
+def _is_prose(head: Source, name: str) -> bool:
+    assert head.table is not None
+    if not cells.is_text(head.table[head.require(name)]):
+        return False
+    texts = head.column(name).to_pylist()
+    return len({text for text in texts if text and len(text.split()) >= 3}) > len(texts) / 4

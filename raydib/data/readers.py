@@ -44,16 +44,35 @@ def open_path(path: Path, spec: DataSpec) -> Parts:
     if form == "tables":
         shards: dict[str, list[Path]] = {}
         for file in files:
-            shards.setdefault(table_part(file) or "train", []).append(file)
+            shards.setdefault(part_in(file) or "train", []).append(file)
         found = {part: partial(_table, group, spec) for part, group in shards.items()}
         return arrays.make_parts(found, f"{path} has no table called train")
     if form != "folder":
         raise InputError(f"{path} holds no labels: give {FORMS}")
-    folders = [child for child in path.iterdir() if child.is_dir() and not is_hidden(child.name)]
-    parts = {part_of(child.name): partial(_image_folder, child) for child in sorted(folders)}
-    if "train" in parts:
-        return arrays.make_parts(parts, "")
-    return Parts(partial(_image_folder, path))
+    with accessing(path):
+        return _folder_parts(path)
+
+
+def _folder_parts(path: Path) -> Parts:
+    """Subfolders are classes, unless they are splits. A class may well be called train."""
+    folders = sorted(
+        child for child in path.iterdir() if child.is_dir() and not is_hidden(child.name)
+    )
+    named = {part_of(folder.name): folder for folder in folders}
+    parts = {part: folder for folder in folders if (part := part_in(folder))}
+    parts |= {part: folder for part, folder in named.items() if part}
+    unused = [folder.name for folder in folders if folder not in parts.values()]
+    if "train" not in parts or (
+        unused
+        and (len(parts) == 1 or not any(child.is_dir() for child in parts["train"].iterdir()))
+    ):
+        return Parts(partial(_image_folder, path, []))
+    notes = [f"Passed over {listing(unused)}, beside the train folder."] if unused else []
+    found = {
+        part: partial(_image_folder, folder, notes if part == "train" else [])
+        for part, folder in parts.items()
+    }
+    return arrays.make_parts(found, "")
 
 
 def identify(path: Path) -> tuple[str, list[Path]]:
@@ -73,8 +92,8 @@ def identify(path: Path) -> tuple[str, list[Path]]:
         if tables and not any(
             child.is_dir() or child.suffix.lower() in SUFFIXES for child in children
         ):
-            if any(map(table_part, tables)):
-                return "tables", [table for table in tables if table_part(table)]
+            if any(map(part_in, tables)):
+                return "tables", [table for table in tables if part_in(table)]
             if shards := [table for table in tables if table_format(table) == "parquet"]:
                 return "tables", shards
             raise InputError(f"{path} is a folder of tables: name one, such as {tables[0].name}")
@@ -104,7 +123,7 @@ def accessing(path: Path) -> Iterator[None]:
         raise InputError(f"{error.filename or path} cannot be read: {error.strerror}") from None
 
 
-def table_part(path: Path) -> str | None:
+def part_in(path: Path) -> str | None:
     """The split in a name such as train-00000-of-00002.parquet or churn_test.csv."""
     return next(filter(None, map(part_of, re.split(r"[-_. ]", path.name))), None)
 
@@ -183,8 +202,7 @@ def _holds_images(cells: pa.ChunkedArray, folder: Path) -> bool:
     return any(os.path.isfile(_image_path(path, folder)) for path in paths)  # noqa: PTH113
 
 
-def _image_folder(folder: Path) -> Source:
-    notes: list[str] = []
+def _image_folder(folder: Path, notes: list[str]) -> Source:
     source = folder_source(folder, notes)
     assert source.table is not None
     pieces = pc.split_pattern(source.table["file"], os.sep, max_splits=1)

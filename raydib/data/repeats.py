@@ -7,7 +7,7 @@ import pandas as pd
 
 # Gives one column's values for some rows, in any form in which equal cells are equal.
 Reader = Callable[[np.ndarray], np.ndarray]
-_COMMON = 20  # a row that occurs more often is a usual case, not a slip
+_COMMON = 0.02  # a row that makes up more of the data (and 20 rows) is a usual case, not a copy
 _CHANCE = 0.05  # of a row meeting its twin by luck; above this, repeats are natural
 
 
@@ -15,6 +15,7 @@ def copies(size: int, readers: Sequence[Reader], by_chance: bool) -> np.ndarray 
     """For each row, the first row that equals it; None if none has a copy.
 
     Each column is read only for the rows that still look alike, so most tables need few.
+    `by_chance` says that different cases might well give equal rows, as with a few yes-no columns.
     """
     rows, alike = np.arange(size), np.zeros(size, np.int64)
     for read in readers:
@@ -26,9 +27,8 @@ def copies(size: int, readers: Sequence[Reader], by_chance: bool) -> np.ndarray 
             return None
     if not readers or (by_chance and _chance_of_twin(size, readers) > _CHANCE):
         return None
-    if by_chance:
-        slip = np.bincount(alike)[alike] <= _COMMON
-        rows, alike = rows[slip], alike[slip]
+    copied = np.bincount(alike)[alike] <= max(20, _COMMON * size)
+    rows, alike = rows[copied], alike[copied]
     _, first, group = np.unique(alike, return_index=True, return_inverse=True)
     ties = np.arange(size)
     ties[rows] = rows[first][group]
@@ -37,8 +37,6 @@ def copies(size: int, readers: Sequence[Reader], by_chance: bool) -> np.ndarray 
 
 def _chance_of_twin(size: int, readers: Sequence[Reader]) -> float:
     """How many equals a row would have if its columns were drawn independently."""
-    if len(readers) == 1:  # a lone column, such as a text, is its own evidence
-        return 0.0
     sample = np.arange(0, size, size // 20_000 + 1)
     expected = float(size)
     for read in readers:

@@ -24,7 +24,9 @@ def is_numeric_identifier(name: str, values: np.ndarray, positions: np.ndarray) 
     """Whole numbers that count the rows, or are nearly all different under a name like `id`."""
     if len(values) < 10 or (values[:100] != np.floor(values[:100])).any():
         return False
-    if (np.diff(values) == np.diff(positions)).all():
+    steps, rows = np.diff(values), np.diff(positions)
+    # A counter, perhaps of a table that has since lost some rows.
+    if (steps >= rows).all() and steps.sum() <= (5 if len(values) >= 50 else 1) * rows.sum():
         return True
     return named_like_identifier(name) and len(np.unique(values)) > 0.5 * len(values)
 

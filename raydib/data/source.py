@@ -102,7 +102,7 @@ class Source:
             cells = cells.cast(pa.large_string())
         return cells if len(self) == self.size else cells.filter(self._mask)
 
-    def where(self, row: int) -> str:
+    def where(self, row: int | np.integer) -> str:
         return f"{self.name}, data row {self.start + self.rows[row] + 1}"
 
     @cached_property

@@ -66,7 +66,8 @@ def _from_path(schema: Schema, path: Path, size: int) -> Iterator[tuple[Source, 
     form, files = readers.identify(path)
     if form == "tables":
         expected = [*schema.inputs, *filter(None, [schema.label, schema.image_column])]
-        for file in files:
+        tests = [file for file in files if readers.part_in(file) == "test"]
+        for file in tests or files:
             for table in read_table(file, schema.reading, expected):
                 yield Source(str(file), len(table), table), file.parent
     elif form == "npy":

@@ -115,10 +115,12 @@ def _workbook(
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        if reading.sheet and reading.sheet not in book.sheet_names:
-            mend = suggest(reading.sheet, book.sheet_names)
-            raise InputError(f"{path} has no sheet {reading.sheet!r} (`data.sheet`): {mend}")
-        names = [reading.sheet] if reading.sheet else book.sheet_names
+        names = book.sheet_names
+        if reading.sheet and len(names) > 1:
+            if reading.sheet not in names:
+                mend = suggest(reading.sheet, names)
+                raise InputError(f"{path} has no sheet {reading.sheet!r} (`data.sheet`): {mend}")
+            names = [reading.sheet]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet = max(sheets, key=lambda s: s.height * s.width)
     except CalamineError as error:

@@ -63,6 +63,15 @@ def test_stray_files_are_passed_over(photos):
     assert "cover.png" in data.notes[1]
 
 
+def test_a_class_called_train_is_no_split(photos, tmp_path):
+    classes = ("bus", "test tube", "train")
+    assert everything(photos(classes=classes)).schema.classes == classes
+    photos("set/seg_train"), photos("set/seg_test"), photos("set/extra")
+    data = everything(tmp_path / "set")
+    assert (data.schema.classes, data.has_test) == (("cat", "dog"), True)
+    assert "'extra'" in data.notes[0]
+
+
 def test_split_folders_with_the_test_part_read_late(photos, tmp_path):
     photos("set/Train"), photos("set/val", classes=["dog"])
     (photos("set/test") / "cat" / "3.png").write_bytes(b"broken")

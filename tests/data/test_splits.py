@@ -80,6 +80,25 @@ def test_rows_that_are_alike_by_chance_are_split_as_usual(frame, loaded):
     assert (len(data.validation.labels), data.notes) == (40, [])
 
 
+def test_an_oversampled_class_and_repeated_texts_do_not_leak(frame, loaded):
+    many = pd.concat([frame.assign(size=frame["size"] + n / 7, label="no") for n in range(10)])
+    data = loaded(pd.concat([many, *[frame[:10].assign(label="yes", count=-1)] * 30]))
+    train, validation = (
+        p.positions[p.positions >= 2000] % 10 for p in (data.train, data.validation)
+    )
+    assert (len(set(train)), len(set(validation))) == (8, 2)
+    texts = pd.DataFrame(
+        {"text": [f"message number {n}" for n in range(200)], "label": frame["label"]}
+    )
+    data = loaded(pd.concat([texts] * 2))
+    assert not set(data.train.positions % 200) & set(data.validation.positions % 200)
+
+
+def test_a_lone_category_is_split_as_usual(loaded):
+    data = loaded(pd.DataFrame({"size": np.arange(200) % 20, "label": np.arange(200) % 3}))
+    assert data.notes == []
+
+
 def test_copies_across_files_leave_training_and_test(frame, loaded, saved, tmp_path):
     frame[140:170].to_parquet(tmp_path / "validation.parquet")
     test = saved(pd.concat([frame[:5], frame[170:]]), "test.csv")
