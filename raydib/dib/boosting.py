@@ -51,13 +51,18 @@ def row_weights(log_d: np.ndarray) -> np.ndarray:
     return np.exp(log_d) @ np.ones(log_d.shape[1])
 
 
-def draw(weights: np.ndarray, count: int, random: np.random.Generator, even: bool) -> np.ndarray:
-    """Rows drawn by weight. `even` gives each its expected number to within one."""
-    points = (
-        (np.arange(count) + random.uniform(0.01, 0.99)) / count
-        if even
-        else np.sort(random.random(count))
-    )
+def bootstrap(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As many rows as there are, drawn by weight with replacement."""
+    return _rows_at(np.sort(random.random(len(weights))), weights)
+
+
+def spread(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The same, but each row comes as often as expected to within one: once, if all weigh alike."""
+    offset = random.uniform(0.01, 0.99)  # clear of the ends, where rounding would decide
+    return _rows_at((np.arange(len(weights)) + offset) / len(weights), weights)
+
+
+def _rows_at(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     totals = np.cumsum(weights)
     return np.searchsorted(totals / totals[-1], points, side="right")
 

@@ -1,102 +1,69 @@
 """One round of Deep Incremental Boosting, of which `adaboost` and `single` are special cases."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import torch
 
-from raydib.dib import boosting, shapes
-from raydib.dib.device import Clock, borrowed, resolve
-from raydib.dib.ensemble import predictor
-from raydib.dib.learner import Learned, learn
-from raydib.dib.plan import training_flops
-from raydib.errors import TrainingError
+from raydib.data.dataset import Split
+from raydib.dib import boosting
+from raydib.dib.device import Clock, resolve
+from raydib.dib.ensemble import predictor, staged
+from raydib.dib.learner import accuracy, learn
 from raydib.method import Json, Stage, Work
 
-__all__ = ["predictor", "train"]
+__all__ = ["predictor", "staged", "train"]
 
 
 def train(spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
     """The body of the loop in the paper's Algorithm 2."""
-    rows, device = work.data.train, resolve(work.device)
-    clock = Clock(device)
-    with borrowed(device, work.threads), _explaining_memory(spec):
-        with clock:
-            if chain:
-                parent = chain[-1].state
-                _, vote, factor = boosting.judge(
-                    spec["rule"], parent["log_d"], parent["h"], rows.labels
-                )
-                log_d = boosting.reweighted(parent["log_d"], factor, spec["shrinkage"])
-                votes = [*chain[-1].info["votes"][:-1], vote]
-            else:
-                log_d, votes = (
-                    boosting.first_distribution(
-                        rows.labels, work.data.layout.classes, rows.weights
-                    ),
-                    [],
-                )
-            weights = boosting.row_weights(log_d)
-        member = learn(spec, chain, work, rows.labels, weights, clock)
-        with clock:
-            epsilon, vote, _ = boosting.judge(
-                spec.get("rule", "m2"), log_d, member.train, rows.labels
-            )
-    report = {
-        "epsilon": epsilon,
-        "vote_weight": vote,
-        "effective_sample_size": float(1 / (weights @ weights)),
-    }
-    state = {"log_d": log_d, "h": member.train}
-    return stage_of(spec, chain, work, member, [*votes, vote], report, state, clock.seconds)
-
-
-def stage_of(spec, chain, work, member: Learned, votes, report, state, seconds) -> Stage:
-    validation, alone, together, last = member.validation, None, None, False
-    if validation is not None:
-        labels = work.data.validation.labels
-        alone = float(np.mean(validation.argmax(axis=1) == labels))
-        if chain:
-            share = np.float32(boosting.shares(votes)[-1])
-            validation = (1 - share) * chain[-1].validation + share * validation
-        together = float(np.mean(validation.argmax(axis=1) == labels))
-    history = [*(chain[-1].info["accuracies"] if chain else []), together]
-    if together is not None and "round_patience" in spec:
-        last = bool(len(history) - 1 - np.argmax(history) >= spec["round_patience"])
-    report = report | {
-        "best_epoch": member.best_epoch,
-        "parameters": shapes.total(spec["layers"], "parameters"),
-        "member_accuracy": alone,
-        "ensemble_accuracy": together,
-    }
-    flops = training_flops(spec, len(work.data.train), member.epochs)
-    info = {"votes": votes, "accuracies": history}
-    return Stage(
-        spec,
-        member.weights,
-        state,
-        validation,
-        seconds,
-        flops,
-        member.predict_seconds,
-        info,
-        report,
-        last,
+    labels, clock = work.data.train.labels, Clock(resolve(work.device))
+    with clock:
+        log_d, votes = _distribution(spec, chain, work)
+        weights = boosting.row_weights(log_d)
+    member, h = learn(spec, chain, work, labels, weights, clock)
+    with clock:
+        epsilon, alpha, _ = boosting.judge(spec.get("rule", "m2"), log_d, h, labels)
+    report = {"epsilon": epsilon, "vote_weight": alpha}
+    report["effective_sample_size"] = float(1 / (weights @ weights))
+    stage = replace(
+        member,
+        state={"log_d": log_d, "h": h},
+        seconds=clock.seconds,
+        info={"votes": [*votes, alpha]},
+        report=report | member.report,
     )
+    return stage if work.data.validation is None else _joined(stage, chain, work.data.validation)
 
 
-@contextmanager
-def _explaining_memory(spec: Json) -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # PyTorch reports a CPU's failed allocation as a plain RuntimeError.
-        if not isinstance(
-            error, MemoryError | torch.OutOfMemoryError
-        ) and "allocate memory" not in str(error):
-            raise
-        raise TrainingError(
-            f"round {spec['round']} ran out of memory with a batch_size of {spec['batch_size']} and "
-            f"{shapes.total(spec['layers'], 'parameters'):,} parameters; lower either"
-        ) from None
+def _distribution(spec: Json, chain: Sequence[Stage], work: Work) -> tuple[np.ndarray, list[float]]:
+    """This round's log D, and the votes so far.
+
+    The parent's update of D is made here, so that round 0 is the same under every rule.
+    """
+    rows = work.data.train
+    if not chain:
+        return boosting.first_distribution(rows.labels, work.data.layout.classes, rows.weights), []
+    log_d, h = chain[-1].state["log_d"], chain[-1].state["h"]
+    _, alpha, log_factor = boosting.judge(spec["rule"], log_d, h, rows.labels)
+    votes = [*chain[-1].info["votes"][:-1], alpha]
+    return boosting.reweighted(log_d, log_factor, spec["shrinkage"]), votes
+
+
+def _joined(stage: Stage, chain: Sequence[Stage], validation: Split) -> Stage:
+    """The stage with the ensemble's validation probabilities in place of the member's."""
+    assert stage.validation is not None
+    together, history = stage.validation, []
+    if chain:
+        share = np.float32(boosting.shares(stage.info["votes"])[-1])
+        together = share * together + (1 - share) * np.asarray(chain[-1].validation)
+        history = chain[-1].info["accuracies"]
+    history = [*history, accuracy(together, validation)]
+    stale = len(history) - 1 - history.index(max(history))
+    return replace(
+        stage,
+        validation=together,
+        info=stage.info | {"accuracies": history},
+        report=stage.report | {"ensemble_accuracy": history[-1]},
+        last=stale >= stage.spec.get("round_patience", np.inf),
+    )

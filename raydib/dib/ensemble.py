@@ -1,6 +1,6 @@
 """A chain's members as one module, and its predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from raydib.dib.device import borrowed, resolve
 from raydib.dib.encoder import Encoder
 from raydib.dib.feed import Feed, parts_of, rows_at_once
 from raydib.dib.modules import build, load
-from raydib.method import Predictor, Stage
+from raydib.method import Json, Predictor, Stage
 
 
 class Ensemble(nn.Module):
@@ -22,6 +22,7 @@ class Ensemble(nn.Module):
         super().__init__()
         self.encoder = Encoder(chain[0].spec, chain[0].weights)
         self.shares = boosting.shares(chain[-1].info["votes"])
+        self.foreign = "module" in chain[0].spec
         # Of the layers that each member trained: those the next one freezes, and the rest.
         self.passed_on, self.own = nn.ModuleList(), nn.ModuleList()
         starts = [stage.spec.get("frozen", 0) for stage in chain]
@@ -32,27 +33,53 @@ class Ensemble(nn.Module):
                 load(self.passed_on[-1].state_dict() | self.own[-1].state_dict(), stage.weights)
         self.eval().requires_grad_(False)
 
-    def forward(
-        self,
-        images: Tensor | None = None,
-        columns: Tensor | None = None,
-        words: Tensor | None = None,
-    ) -> Tensor:
-        x, terms = self.encoder(images, columns, words), []
-        for share, passed_on, own in zip(self.shares, self.passed_on, self.own, strict=True):
+    def members(self, x: Tensor, wanted: Sequence[object]) -> Iterator[Tensor]:
+        """The probabilities h of the wanted members, for encoded rows."""
+        for want, passed_on, own in zip(wanted, self.passed_on, self.own, strict=True):
             x = passed_on(x)
-            if share:  # a user's layer may write into its input, hence the copy
-                terms.append(share * own(x.clone()).softmax(dim=1))
+            if want:  # a user's layer may write into its input, hence the copy
+                yield own(x.clone() if self.foreign else x).softmax(dim=1)
+
+    def forward(self, **parts: Tensor) -> Tensor:
+        members = self.members(self.encoder(**parts), self.shares)
+        terms = [share * h for share, h in zip(filter(None, self.shares), members, strict=True)]
         return sum(terms[1:], start=terms[0])
+
+
+def _over_rows(
+    function: Callable[..., Tensor],
+    shape: list[int],
+    spec: Json,
+    device: torch.device,
+    threads: int,
+) -> Predictor:
+    def predict(features: Features) -> np.ndarray:
+        with borrowed(device, threads):
+            rows = Feed(parts_of(features), function, device, rows_at_once(spec, device))
+            return rows.run(lambda result: result, shape).cpu().numpy()
+
+    return predict
 
 
 def predictor(chain: Sequence[Stage], device: str, threads: int) -> Predictor:
     place, spec = resolve(device), chain[-1].spec
+    return _over_rows(Ensemble(chain).to(place), [spec["layout"]["classes"]], spec, place, threads)
+
+
+def staged(
+    chain: Sequence[Stage], device: str, threads: int
+) -> Callable[[Features], Iterator[np.ndarray]]:
+    place, spec = resolve(device), chain[-1].spec
     ensemble = Ensemble(chain).to(place)
 
-    def predict(features: Features) -> np.ndarray:
-        with borrowed(place, threads):
-            rows = Feed(parts_of(features), ensemble, place, rows_at_once(spec, place))
-            return rows.run(lambda h: h, [spec["layout"]["classes"]], torch.float32).cpu().numpy()
+    def members(**parts: Tensor) -> Tensor:
+        return torch.stack(list(ensemble.members(ensemble.encoder(**parts), chain)), dim=1)
 
-    return predict
+    predict = _over_rows(members, [len(chain), spec["layout"]["classes"]], spec, place, threads)
+
+    def prefixes(features: Features) -> Iterator[np.ndarray]:
+        h = predict(features)
+        for rounds, stage in enumerate(chain, 1):
+            yield np.array(boosting.shares(stage.info["votes"]), np.float32) @ h[:, :rounds]
+
+    return prefixes

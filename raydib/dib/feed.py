@@ -1,18 +1,18 @@
 """Batches of rows on the device: resident where they fit, and streamed where they do not."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from raydib.data.dataset import Features
 from raydib.dib import shapes
 from raydib.dib.device import autocast, exact
-from raydib.dib.encoder import Encoder, augment
 from raydib.method import Json
 
 RESIDENT_SHARE = 0.25  # of a GPU's free memory
@@ -52,6 +52,7 @@ class Feed:
     front: Callable[..., Tensor]
     device: torch.device
     batch: int  # of prediction
+    dtype: torch.dtype = torch.float32
 
     def __len__(self) -> int:
         return next(iter(self.parts.values())).shape[0]
@@ -72,47 +73,37 @@ class Feed:
         """These rows of the parts on the device."""
         return {n: p.index_select(0, rows) for n, p in self.parts.items() if isinstance(p, Tensor)}
 
-    def inputs(self, parts: dict[str, Tensor], shift: int = 0, flip: bool = False) -> Tensor:
-        if shift or flip:
-            parts = {"images": augment(parts["images"], shift, flip)}
-        with torch.no_grad():
-            return self.front(**parts)
+    @contextmanager
+    def precision(self) -> Iterator[None]:
+        with autocast(self.device, self.dtype), exact():
+            yield
 
-    def _batches(self, count: int) -> Iterator[tuple[slice, Tensor]]:
-        for start in range(0, count, self.batch):
-            stop = min(start + self.batch, count)
-            parts = self.gather(torch.arange(start, stop, device=self.device))
-            yield slice(start, stop), self.inputs(parts | self.fetch(np.arange(start, stop)))
+    @torch.no_grad()
+    def inputs(self, start: int, stop: int) -> Tensor:
+        rows = torch.arange(start, stop, device=self.device)
+        with self.precision():
+            return self.front(**self.gather(rows), **self.fetch(np.arange(start, stop)))
 
     @torch.no_grad()
     def run(
-        self,
-        function: Callable[[Tensor], Tensor],
-        shape: list[int],
-        dtype: torch.dtype,
-        count: int | None = None,
+        self, function: Callable[[Tensor], Tensor], shape: list[int], count: int | None = None
     ) -> Tensor:
         """`function` of the first `count` rows, or of all. Its result for a row has this shape."""
         count = len(self) if count is None else count
         results = torch.empty((count, *shape), device=self.device)
-        with autocast(self.device, dtype), exact():
-            for rows, inputs in self._batches(count):
-                results[rows] = function(inputs)
+        with self.precision():
+            for start in range(0, count, self.batch):
+                stop = min(start + self.batch, count)
+                results[start:stop] = function(self.inputs(start, stop))
         return results
 
     def each_shape(self) -> int:
         """The fewest rows whose batches have the sizes that those of all rows have."""
         return min(len(self), self.batch + len(self) % self.batch)
 
-    def precomputed(self, shape: list[int], dtype: torch.dtype) -> "Feed":
+    def precomputed(self, shape: list[int]) -> "Feed":
         """The same inputs, computed once and kept, if they fit. Not for augmented rows."""
         if 4 * len(self) * prod(shape) > ACTIVATION_BYTES:
             return self
-        kept = self.run(lambda x: x.movedim(1, -1), [*shape[1:], shape[0]], dtype)
+        kept = self.run(lambda x: x.movedim(1, -1), [*shape[1:], shape[0]])
         return replace(self, parts={"kept": kept}, front=lambda kept: kept.movedim(-1, 1))
-
-
-def feed(
-    spec: Json, parts: Parts, encoder: Encoder, lower: nn.Module, device: torch.device
-) -> Feed:
-    return Feed(parts, lambda **raw: lower(encoder(**raw)), device, rows_at_once(spec, device))

@@ -93,6 +93,8 @@ def _own(function: Callable[..., Any], shape: list[int], classes: int) -> list[n
     network = function(tuple(shape), classes)
     if not isinstance(network, nn.Module):
         raise TypeError(f"it returned {type(network).__name__}")
+    if any(map(nn.parameter.is_lazy, network.state_dict(keep_vars=True).values())):
+        network.eval()(torch.zeros(2, *shape))
     # A subclass may have a forward of its own, so only a plain Sequential can be cut.
     return list(network) if type(network) is nn.Sequential else [network]
 

@@ -7,14 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from raydib.dib import boosting
-from raydib.dib.device import Clock, autocast, compute_type, graphed, reseed
+from raydib.dib import boosting, shapes
+from raydib.dib.device import Clock, autocast, graphed, reseed
+from raydib.dib.encoder import augment
 from raydib.dib.feed import Feed
 from raydib.dib.modules import load, to_arrays
 from raydib.dib.optimiser import Optimiser
 from raydib.dib.schedule import rates
 from raydib.errors import TrainingError
-from raydib.method import Arrays, Json, Snapshot, Snapshots
+from raydib.method import Json, Snapshot, Snapshots
 
 # The last part of a random stream's key; epochs count from 1.
 START, SAMPLE = 0, 2**32
@@ -26,21 +27,19 @@ class Trainer:
     def __init__(self, spec: Json, network: nn.Module, feed: Feed, targets: np.ndarray) -> None:
         self.spec, self.network, self.feed, self.device = spec, network, feed, feed.device
         self.targets = torch.tensor(targets, device=self.device)  # labels, or probabilities
-        self.dtype = compute_type(self.device, spec["precision"])
-        self.optimiser = Optimiser(network, spec, self.dtype)
+        self.optimiser = Optimiser(network, spec, feed.dtype)
         self.loss = torch.zeros((), device=self.device)
-        self.step: Callable[..., None] = self._step
+        self._replay: Callable[..., None] | None = None
 
     def state(self) -> dict[str, Tensor]:
         return self.network.state_dict() | self.optimiser.state()
 
     def _step(self, rows: Tensor, **fetched: Tensor) -> None:
-        spec = self.spec
-        with autocast(self.device, self.dtype):
-            parts = self.feed.gather(rows) | fetched
-            scores = self.network(
-                self.feed.inputs(parts, spec.get("shift", 0), spec.get("flip", False))
-            )
+        spec, parts = self.spec, self.feed.gather(rows) | fetched
+        if shapes.augments(spec):
+            parts["images"] = augment(parts["images"], spec["shift"], spec["flip"])
+        with autocast(self.device, self.feed.dtype):
+            scores = self.network(self.feed.front(**parts))
         targets = self.targets.index_select(0, rows)
         loss = nn.functional.cross_entropy(
             scores.float(), targets, label_smoothing=spec["label_smoothing"]
@@ -51,13 +50,13 @@ class Trainer:
 
     def warm_up(self) -> None:
         """Pay for the first call, and on a GPU capture the step, leaving the state as it was."""
-        before = {name: tensor.clone() for name, tensor in self.state().items()}
+        before = copies(self.state())
         rows = np.arange(self.spec["batch_size"]) % len(self.feed)
         example = {"rows": torch.tensor(rows, device=self.device), **self.feed.fetch(rows)}
         self.network.train()
         # A user's network may branch on its data, which a graph would not follow.
         if self.device.type == "cuda" and "module" not in self.spec:
-            self.step = graphed(self._step, example)
+            self._replay = graphed(self._step, example)
         else:
             self._step(**example)
         for name, tensor in self.state().items():
@@ -69,10 +68,11 @@ class Trainer:
         size = self.spec["batch_size"]
         batches = np.resize(random.permutation(sample), (-(-len(sample) // size), size))
         on_device = torch.from_numpy(batches).to(self.device)
+        step = self._replay or self._step
         self.network.train()
         for at, rate in enumerate(rates(self.spec, epoch, len(batches)).tolist()):
             self.optimiser.rate.fill_(rate)
-            self.step(rows=on_device[at], **self.feed.fetch(batches[at]))
+            step(rows=on_device[at], **self.feed.fetch(batches[at]))
         if not self.loss.isfinite():
             raise diverged(self.spec)
 
@@ -83,22 +83,20 @@ def diverged(spec: Json) -> TrainingError:
     )
 
 
-@dataclass
+@dataclass(frozen=True)
 class Best:
     """The epoch to keep."""
 
     epoch: int = 0
     accuracy: float = -1.0
-    arrays: dict[str, Tensor] = field(default_factory=dict)  # weights, and "validation"
-
-
-Validate = Callable[[], tuple[float, Tensor]]  # the accuracy and the probabilities
+    validation: np.ndarray | None = None
+    weights: dict[str, Tensor] = field(default_factory=dict)
 
 
 def train_member(
     trainer: Trainer,
     weights: np.ndarray,
-    validate: Validate | None,
+    validate: Callable[[], tuple[float, np.ndarray]] | None,
     snapshots: Snapshots,
     clock: Clock,
 ) -> tuple[int, Best]:
@@ -107,47 +105,45 @@ def train_member(
     Returns the number of epochs run. Each epoch has random streams of its own, so a snapshot needs
     none of their state.
     """
-    spec, device = trainer.spec, trainer.device
-    key = spec["seed"], spec["round"]
+    spec, device, network = trainer.spec, trainer.device, trainer.network
+    key, fresh = (spec["seed"], spec["round"]), spec["sample"] == "all"
     with clock:
-        bootstrap = boosting.draw(weights, len(weights), reseed(device, *key, SAMPLE), even=False)
+        sample = boosting.bootstrap(weights, reseed(device, *key, SAMPLE))
     epoch, best = 0, Best()
     if snapshot := snapshots.latest():
         epoch, clock.seconds, best = snapshot.epoch, snapshot.seconds, _restore(trainer, snapshot)
     while epoch < spec["epochs"] and epoch - best.epoch < spec.get("patience", np.inf):
         with clock:
             random = reseed(device, *key, epoch + 1)
-            even = spec["sample"] == "all"
-            trainer.epoch(
-                epoch,
-                boosting.draw(weights, len(weights), random, even) if even else bootstrap,
-                random,
-            )
+            trainer.epoch(epoch, boosting.spread(weights, random) if fresh else sample, random)
             epoch += 1
             if validate is None:
                 best = Best(epoch)
             elif (scored := validate())[0] > best.accuracy:
-                kept = {name: t.clone() for name, t in trainer.network.state_dict().items()}
-                best = Best(epoch, scored[0], kept | {"validation": scored[1]})
+                best = Best(epoch, *scored, copies(network.state_dict()))
         if snapshots.due(epoch):
             snapshots.save(_snapshot(trainer, epoch, best, clock.seconds))
-    if best.arrays:
-        for name, tensor in trainer.network.state_dict().items():
-            tensor.copy_(best.arrays[name])
+    if best.weights:
+        network.load_state_dict(best.weights)
     return epoch, best
 
 
+def copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.clone() for name, tensor in tensors.items()}
+
+
 def _snapshot(trainer: Trainer, epoch: int, best: Best, seconds: float) -> Snapshot:
-    tensors = trainer.state() | {f"best/{name}": tensor for name, tensor in best.arrays.items()}
-    return Snapshot(
-        epoch, to_arrays(tensors), {"epoch": best.epoch, "accuracy": best.accuracy}, seconds
-    )
+    arrays = to_arrays(trainer.state() | {f"best/{name}": t for name, t in best.weights.items()})
+    if best.validation is not None:
+        arrays["validation"] = best.validation
+    return Snapshot(epoch, arrays, {"epoch": best.epoch, "accuracy": best.accuracy}, seconds)
 
 
 def _restore(trainer: Trainer, snapshot: Snapshot) -> Best:
-    load(trainer.state(), snapshot.arrays)
-    kept: Arrays = {
-        n.removeprefix("best/"): a for n, a in snapshot.arrays.items() if n.startswith("best/")
-    }
-    tensors = {name: torch.tensor(array, device=trainer.device) for name, array in kept.items()}
-    return Best(snapshot.info["epoch"], snapshot.info["accuracy"], tensors)
+    arrays = snapshot.arrays
+    load(trainer.state(), arrays)
+    weights = copies(trainer.network.state_dict()) if "validation" in arrays else {}
+    load({f"best/{name}": tensor for name, tensor in weights.items()}, arrays)
+    return Best(
+        snapshot.info["epoch"], snapshot.info["accuracy"], arrays.get("validation"), weights
+    )

@@ -22,6 +22,18 @@ class GlobalPool(nn.Module):
         return maps.mean((2, 3))
 
 
+class Dropout(nn.Dropout):
+    """On a CPU, cuts each random word into four draws: PyTorch's own spends a word on each."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or input.device.type != "cpu":
+            return super().forward(input)
+        words = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        draws = words.view(torch.int16).as_strided(input.shape, input.stride())
+        kept = draws >= min(round(self.p * 2**16), 2**16 - 1) - 2**15
+        return input * kept.view(torch.uint8).to(input.dtype).mul_(1 / (1 - self.p))
+
+
 class Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)
@@ -75,7 +87,7 @@ def _block(layer: Json, relu: bool) -> nn.Module:
     if relu:
         parts["relu"] = nn.ReLU(inplace=True)
     if layer.get("dropout"):
-        parts["dropout"] = nn.Dropout(layer["dropout"])
+        parts["dropout"] = Dropout(layer["dropout"])
     if not layer.get("residual"):
         return nn.Sequential(parts)
     back = nn.Conv2d(width, before[0], 1) if kind == "conv" else nn.Linear(width, before[0])

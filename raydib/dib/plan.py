@@ -171,25 +171,12 @@ def _step(spec: Json, settings: Json, task: Task) -> Step:
     weights = 8 * task.rows * task.layout.classes  # D(i, y)
     # Weights, gradients, two moments and the best epoch; outputs, their ReLUs and gradients.
     memory = 20 * parameters + 12 * spec["batch_size"] * shapes.activations(layers) + 4 * weights
-    flops = training_flops(spec, task.rows, spec["epochs"])
+    flops = shapes.training_flops(spec, task.rows, spec["epochs"])
     step = Step(spec, spec["round"] + 1, settings, flops, memory, stored + weights)
     if fork := shared_epochs(spec):
         trunk = {key: value for key, value in spec.items() if key != "epochs"}
         return replace(step, trunk=trunk, fork=fork)
     return step
-
-
-def augments(spec: Json) -> bool:
-    return bool(spec.get("shift") or spec.get("flip"))
-
-
-def training_flops(spec: Json, rows: int, epochs: int) -> float:
-    """A forward and two backward products a row and epoch, and the pass that measures ε."""
-    frozen = spec.get("frozen", 0)
-    lower, upper = (
-        shapes.total(p, "macs") for p in (spec["layers"][:frozen], spec["layers"][frozen:])
-    )
-    return 2.0 * rows * (upper * (3 * epochs + 1) + lower * (epochs * augments(spec) + 1))
 
 
 def _insertion_points(settings: MemberSettings, task: Task) -> list[int]:
@@ -212,12 +199,14 @@ def describe(settings: MemberSettings, task: Task) -> list[str]:
     return [*lines, f"{'total':<36}{shapes.total(base, 'parameters'):>11,}"]
 
 
-SINGLE = Method(SingleSettings, plan_single, wants_gpu=True, lengths=("first_epochs",))
-ADABOOST = Method(AdaBoostSettings, plan_adaboost, wants_gpu=True, lengths=("first_epochs",))
-DIB = Method(
-    DIBSettings,
-    plan_dib,
-    wants_gpu=True,
+SINGLE = Method(
+    SingleSettings, plan_single, wants_gpu=True, lengths=("first_epochs",), describe=describe
+)
+ADABOOST = replace(SINGLE, settings=AdaBoostSettings, plan=plan_adaboost)
+DIB = replace(
+    SINGLE,
+    settings=DIBSettings,
+    plan=plan_dib,
     lengths=("first_epochs", "later_epochs"),
     every={"insert_at": _insertion_points},
 )

@@ -109,3 +109,14 @@ def insertion_points(base: list[Json]) -> list[int]:
     """A layer can go above any hidden layer that gives maps or a flat row."""
     points = [at for at in range(1, len(base)) if len(base[at]["before"]) in (1, 3)]
     return points or [0]
+
+
+def augments(spec: Json) -> bool:
+    return bool(spec.get("shift") or spec.get("flip"))
+
+
+def training_flops(spec: Json, rows: int, epochs: int) -> float:
+    """A forward and two backward products a row and epoch, and the pass that measures ε."""
+    frozen = spec.get("frozen", 0)
+    lower, upper = (total(p, "macs") for p in (spec["layers"][:frozen], spec["layers"][frozen:]))
+    return 2.0 * rows * (upper * (3 * epochs + 1) + lower * (epochs * augments(spec) + 1))
