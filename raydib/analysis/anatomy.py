@@ -10,6 +10,8 @@ from raydib.analysis.verdict import kind
 from raydib.method import Json
 from raydib.store.stages import Damaged
 
+_SHOWN_ALREADY = ("rounds", "ensemble_accuracy")
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -45,7 +47,7 @@ def _member(results: Results, row: pd.Series, share: float) -> Member:
             "rounds": str(ends.loc[stage.key, "rounds"]),
             f"{wording.NAMES[metric]} so far": wording.score(metric, ends.loc[stage.key, metric]),
             "time": wording.seconds(stage.seconds),
-            **{k: wording.setting(v) for k, v in stage.report.items() if k != "rounds"},
+            **{k: wording.setting(v) for k, v in stage.report.items() if k not in _SHOWN_ALREADY},
         }
         for stage in chain
         if stage.key in ends.index

@@ -44,13 +44,15 @@ class Verdict:
     duels: tuple[Duel, ...] = ()  # the strongest method first
 
     def sentences(self) -> list[str]:
+        """Candidates' ids stand in backticks."""
         if self.best is None or self.cheapest is None:
             return ["No trial has produced a candidate yet."]
         best, cheapest = self.best, self.cheapest
-        said = [f"The best candidate is {self._named(best)}."]
+        word = "most accurate" if self.metric == "accuracy" else "best"
+        said = [f"The {word} candidate is {self._named(best)}."]
         if cheapest["candidate"] != best["candidate"]:
             said.append(f"The cheapest one statistically tied with it is {self._named(cheapest)}.")
-        elif self.front["tied"].notna().sum() > 1:
+        elif self.front.loc[self.front["hardware"] == best["hardware"], "tied"].count() > 1:
             said.append("Every cheaper one on the front is measurably worse.")
         for duel in self.duels[:1]:
             scores = (
@@ -64,13 +66,13 @@ class Verdict:
 
     def _named(self, row: pd.Series) -> str:
         return (
-            f"{row['candidate']} ({kind(row)}): {wording.score(self.metric, row[self.metric])} "
+            f"`{row['candidate']}` ({kind(row)}): {wording.score(self.metric, row[self.metric])} "
             f"{wording.NAMES[self.metric]} for {wording.cost(self.cost, row[self.cost])} "
             f"of {'prediction a row' if self.cost == 'predict_seconds' else 'training'}"
         )
 
     def __str__(self) -> str:
-        return " ".join(self.sentences())
+        return " ".join(self.sentences()).replace("`", "")
 
 
 def kind(row: pd.Series) -> str:

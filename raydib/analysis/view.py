@@ -1,7 +1,8 @@
 """What the page says about one run, as plain text and numbers."""
 
 import json
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -68,6 +69,8 @@ class View:
                 f"flatters it by about {wording.gap(metric, verdict.optimism)}: "
                 f"expect nearer {self.score(expected)} on new data."
             )
+        if verdict.cheapest is not None and verdict.cheapest["candidate"] != best["candidate"]:
+            said.append("A tie means that these rows cannot tell the two apart. More rows might.")
         if test := self.test(best["candidate"]):
             said.append(
                 f"Its accuracy on the test split, which had no say in the choice, is {test}."
@@ -120,27 +123,30 @@ class View:
         records = rows[["candidate", "method", "rounds", "low", "high", "best", "tied"]].to_dict(
             "records"
         )
-        standing = [_standing(row) for row in records]
+        measured = {
+            name: _column(wording.NAMES[name], rows[name], partial(spell, name))
+            for names, spell in ((METRICS, wording.score), (COSTS, wording.cost))
+            for name in names
+        }
+        # The page's script knows the first six by their place.
         columns = [
             _column("candidate", rows["candidate"]),
-            _column("front", pd.Series(standing)),
+            measured.pop(metric),
+            measured.pop(cost),
+            _column("front", pd.Series([_standing(row) for row in records])),
             _column("method", rows["method"]),
             _column("rounds", rows["rounds"]),
         ]
-        for name in dict.fromkeys([metric, cost, *METRICS, *COSTS]):
-            spell = wording.score if name in METRICS else wording.cost
-            texts = [spell(name, value) for value in rows[name]]
-            columns.append(_column(wording.NAMES[name], rows[name]) | {"texts": texts})
         if self._tested:
             scores = rows["candidate"].map({k: v["test_accuracy"] for k, v in self._tested.items()})
-            texts = ["" if pd.isna(value) else f"{value:.2%}" for value in scores]
-            columns.insert(5, _column("test accuracy", scores) | {"texts": texts})
+            columns.append(_column("test accuracy", scores, partial(wording.score, "accuracy")))
+        settings = [
+            _column(name, rows[name]) | {"setting": True, "fixed": rows[name].nunique() < 2}
+            for name in wording.setting_columns(rows)
+        ]
+        columns += [*settings, *measured.values(), _column("trial", rows["trial"])]
         if rows["hardware"].nunique() > 1:
             columns.append(_column("hardware", rows["hardware"]))
-        columns.append(_column("trial", rows["trial"]))
-        for name in wording.setting_columns(rows):
-            fixed = rows[name].nunique() < 2
-            columns.append(_column(name, rows[name]) | {"setting": True, "fixed": fixed})
         return {
             "columns": columns,
             "kinds": [kind(row) for row in records],
@@ -156,10 +162,7 @@ def _standing(row: Json) -> str | None:
     return "best" if row["best"] else "tied" if row["tied"] is True else "front"
 
 
-def _column(name: str, values: pd.Series) -> Json:
-    numeric = values.dtype.kind in "if"
-    return {
-        "name": name,
-        "numeric": numeric,
-        "values": json.loads(values.to_json(orient="values", double_precision=12)),
-    }
+def _column(name: str, values: pd.Series, spell: Callable[[float], str] | None = None) -> Json:
+    plain = json.loads(values.to_json(orient="values", double_precision=12))
+    texts = spell and [None if pd.isna(value) else spell(value) for value in values]
+    return {"name": name, "numeric": values.dtype.kind in "if", "values": plain, "texts": texts}

@@ -30,10 +30,14 @@ def gap(metric: str, value: float) -> str:
     return f"{abs(value):.4f}" if metric == "log_loss" else f"{abs(value) * 100:.2f} points"
 
 
-def seconds(value: float) -> str:
-    # 90 s reads better than 1.5 min.
+def time_unit(value: float) -> tuple[float, str]:
+    """The unit that suits this many seconds, and its size. 90 s reads better than 1.5 min."""
     fits = (unit for unit in _DURATIONS if value >= unit[0] * (2 if unit[0] > 1 else 1))
-    size, name = next(fits, (1.0, "s"))
+    return next(fits, (1.0, "s"))
+
+
+def seconds(value: float) -> str:
+    size, name = time_unit(value)
     return f"{setting(value / size)} {name}"
 
 
@@ -49,6 +53,8 @@ def count(number: int, noun: str) -> str:
 
 
 def setting(value: Any) -> str:
+    if pd.api.types.is_bool(value):
+        return str(value).lower()  # as in a search space
     if isinstance(value, float) and math.isfinite(value):
         return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return str(value)

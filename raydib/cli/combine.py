@@ -47,9 +47,10 @@ def combine(
             ),
             f"Cross-fitted {wording.NAMES[metric]}: {score}; picking one candidate the same way "
             f"gives {wording.score(metric, found.alone)}.",
-            f"It is {'' if on_front else 'not '}on the front.",
-            f"Next: {wording.command('evaluate', run, name)}",
-            f"      {wording.export_command(run, name)}",
         ]
+        if on_front:
+            lines.append(f"It is on the front. Next: {wording.export_command(run, name)}")
+        else:
+            lines.append("It is not on the front: another candidate is as good and costs no more.")
     for line in lines:
         Console().print(plain(line), soft_wrap=True)

@@ -43,24 +43,25 @@ def front_table(
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
     table.add_column("candidate", no_wrap=True)
     table.add_column("method", no_wrap=True)
-    for name in ("rounds", metric, *["test"] * shows_test, cost):
+    for name in ("rounds", metric, "", *["test"] * shows_test, cost):
         table.add_column(_SHORT.get(name, name), justify="right", no_wrap=True)
     table.add_column(" settings" if any(varying.values()) else "", overflow="fold")
     notes = []
     for hardware, rows in profiles:
         above = None
         for row in rows.to_dict("records"):
-            mark = "*" if row.get("best") else "=" if row.get("tied") is True else " "
+            mark = "*" if row.get("best") else "=" if row.get("tied") is True else ""
             test = tested.get(row["candidate"])
             settings = _settings(row, varying[row["method"]])
             table.add_row(
                 plain(row["candidate"]),
                 plain(row["method"]),
                 str(row["rounds"]),
-                wording.score(metric, row[metric]) + (mark if "best" in row else ""),
+                wording.score(metric, row[metric]),
+                mark,
                 *[wording.score("accuracy", test) if test is not None else ""] * shows_test,
-                " " + wording.cost(cost, row[cost]),
-                plain(" ..." if settings and settings == above else settings, "dim"),
+                wording.cost(cost, row[cost]),
+                plain(" as above" if settings and settings == above else settings, "dim"),
                 style="bold" if mark == "*" else None,
             )
             above = settings

@@ -70,7 +70,7 @@ def confusion(results: Results, candidate: pd.Series) -> go.Figure | None:
             hoverongaps=False,
             colorscale=[[0, light], [1, dark]],
             zmin=0,
-            zmax=max(counts[cells].max(initial=0), 1),
+            zmax=max(counts[cells].max(initial=0), 5),
             showscale=False,
             xgap=1,
             ygap=1,

@@ -42,11 +42,11 @@ def front(results: Results, verdict: Verdict) -> go.Figure:
     traces = [
         go.Scatter(
             **_points(rows, metric, cost),
-            marker={"color": style.colour(method), "size": 6, "opacity": 0.25},
+            marker={"color": style.colour(method), "size": 6, "opacity": 0.3},
             mode="markers",
             name=style.text(method),
             legendgroup=method,
-            showlegend=method not in set(_drawn_as(best)),
+            showlegend=False,
         )
         for method, rows in beaten.groupby(_drawn_as(beaten))
     ]
@@ -57,7 +57,14 @@ def front(results: Results, verdict: Verdict) -> go.Figure:
         named = {"name": style.text(hardware, 40), "showlegend": len(profiles) > 1}
         traces.append(go.Scatter(**steps, **named, mode="lines", hoverinfo="skip"))
     for method, rows in best.groupby(_drawn_as(best)):
-        traces.append(_on_front(rows, metric, cost, method, style.colour(method)))
+        trace = _on_front(rows, metric, cost, method, style.colour(method))
+        traces.append(trace.update(showlegend=False))
+    # Empty, so that the legend shows a plain dot whatever a method's first point looks like.
+    for method in sorted({*_drawn_as(best), *_drawn_as(beaten)}):
+        dot = {"mode": "markers", "marker": {"color": style.colour(method), "size": 9}}
+        traces.append(
+            go.Scatter(x=[None], y=[None], **dot, name=style.text(method), legendgroup=method)
+        )
     shown = pd.concat([best[cost], beaten[cost]])
     layout = _axes([verdict], shown)
     return style.figure(traces, **layout, annotations=_labels(verdict), height=480, showlegend=True)

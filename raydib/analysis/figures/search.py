@@ -3,7 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from raydib.analysis import progress
+from raydib.analysis import progress, wording
 from raydib.analysis.figures import style
 from raydib.analysis.results import Results
 
@@ -14,16 +14,18 @@ def hypervolume(results: Results) -> go.Figure | None:
     shares = progress.hypervolume(results)
     if shares.empty:
         return None
+    size, unit = wording.time_unit(shares.index.max())
+    shares.index /= size
     line = {"shape": "hv", "color": style.PALETTE[0]}
     return style.figure(
         [go.Scatter(x=shares.index.tolist(), y=shares.tolist(), mode="lines", line=line)],
-        xaxis={"title": "time spent searching", "ticksuffix": " s", "tickformat": ",~r"},
+        xaxis={"title": "time spent searching", "ticksuffix": f" {unit}"},
         yaxis={
             "title": "share of the last hypervolume",
             "tickformat": ".0%",
             "rangemode": "tozero",
         },
-        height=300,
+        height=320,
     )
 
 
@@ -31,7 +33,8 @@ def sharing(results: Results) -> go.Figure | None:
     time = progress.training_time(results.trials)
     if len(time) < 2:
         return None
-    time = time.iloc[np.unique(np.linspace(0, len(time) - 1, _MOST_POINTS).astype(int))]
+    size, unit = wording.time_unit(time["unshared"].max())
+    time = time.iloc[np.unique(np.linspace(0, len(time) - 1, _MOST_POINTS).astype(int))] / size
     spent, unshared = (
         go.Scatter(x=time.index.tolist(), y=time[name].tolist(), mode="lines") for name in time
     )
@@ -45,7 +48,7 @@ def sharing(results: Results) -> go.Figure | None:
     return style.figure(
         [spent, unshared],
         xaxis={"title": "trial", "tickformat": ",d", **({"dtick": 1} if len(time) < 10 else {})},
-        yaxis={"title": "training time so far", "ticksuffix": " s", "tickformat": ",~r"},
+        yaxis={"title": "training time so far", "ticksuffix": f" {unit}"},
         legend={"traceorder": "normal"},
-        height=300,
+        height=320,
     )

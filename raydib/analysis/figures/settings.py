@@ -20,7 +20,7 @@ _MOST_BARS = 16
 
 
 def effect(
-    results: Results, across: Sequence[str], up: Sequence[str], method: str = "dib"
+    results: Results, noise: float, across: Sequence[str], up: Sequence[str], method: str = "dib"
 ) -> go.Figure | None:
     """For each pair of values, the median over its trials of their best ensemble's score."""
     metric, rows = results.metric, results.current
@@ -39,7 +39,12 @@ def effect(
         cells.agg(how).unstack().to_numpy()
         for how in ("median", "min" if results.sign > 0 else "max", "size")
     )
+    # The colours span at least a score's interval, so that chance does not look like an effect.
+    middle = (np.nanmax(median) + np.nanmin(median)) / 2
+    reach = max(np.nanmax(median) - middle, noise / 2, 1e-9)
     heatmap = go.Heatmap(
+        zmin=middle - reach,
+        zmax=middle + reach,
         z=median.tolist(),
         text=[["" if np.isnan(v) else wording.score(metric, v) for v in line] for line in median],
         texttemplate="%{text}",
@@ -49,7 +54,7 @@ def effect(
         f"%{{customdata[0]:{style.score_format(metric)}}}"
         "<br>trials: %{customdata[1]}<extra></extra>",
         hoverongaps=False,
-        colorscale=[[0, "#eef4fa"], [1, "#0b5d94"]],
+        colorscale=[[0, "#eef4fa"], [0.6, "#9cc7e4"], [1, "#0b5d94"]],
         reversescale=results.sign > 0,
         showscale=False,
         xgap=3,
@@ -65,7 +70,7 @@ def effect(
         }
         for axis, names, labels in (("xaxis", across, columns), ("yaxis", up, lines))
     }
-    return style.figure([heatmap], **axes, height=max(340, 70 + 24 * len(lines)))
+    return style.figure([heatmap], **axes, height=max(320, 70 + 24 * len(lines)))
 
 
 def _levels(settings: pd.DataFrame) -> tuple[pd.Series, list[str]]:

@@ -12,7 +12,14 @@ INK, MUTED, GRID = "#1c2430", "#5d6878", "#e8ebf0"
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _METHODS = dict(zip(("dib", "logitboost", "single", "adaboost", "combine"), PALETTE, strict=False))
-_AXIS = {"gridcolor": GRID, "zeroline": False, "automargin": True, "title": {"standoff": 10}}
+_AXIS = {
+    "gridcolor": GRID,
+    "zeroline": False,
+    "automargin": True,
+    "ticks": "",
+    "ticklabelstandoff": 5,
+    "title": {"standoff": 10},
+}
 _TEMPLATE = go.layout.Template(
     layout={
         "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "color": MUTED},

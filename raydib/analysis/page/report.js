@@ -18,7 +18,7 @@ function cell(column, row) {
 }
 
 function showDetails(article, table, row) {
-  const [name, standing, , , score, ...rest] = table.columns;
+  const [name, score, cost, standing, , , ...rest] = table.columns;
   const list = (pairs) => {
     const held = pairs.filter(([, value]) => value);
     const made = element("dl");
@@ -31,9 +31,9 @@ function showDetails(article, table, row) {
   article.querySelector(".details > div").replaceChildren(
     element("h3", name.values[row]),
     element("p", `${table.kinds[row]} · ${words[standing.values[row]] ?? "beaten"}`, "muted"),
-    list([...pairs([score]), ["95% interval", table.intervals[row]],
-          ...pairs(rest.filter((column) => !column.setting))]),
+    list([...pairs([score]), ["95% interval", table.intervals[row]], ...pairs([cost])]),
     list(pairs(settings)),
+    list(pairs(rest.filter((column) => !column.setting))),
   );
   article.querySelector(".details code").textContent = table.commands[row];
 }
