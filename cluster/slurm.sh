@@ -79,7 +79,7 @@ status=0
 wait "$search" || status=$?
 stop_ray
 
-if [[ $ending == limit ]] && ((status == 128 + 15)); then
+if [[ $ending == limit ]] && ((status)); then
   # Bounded, since a limit too short for any progress would requeue for ever.
   if ((${SLURM_RESTART_COUNT:-0} < ${RAYDIB_REQUEUES:-50})); then
     echo "The time limit is near: requeueing job $SLURM_JOB_ID."

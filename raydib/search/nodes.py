@@ -8,6 +8,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from raydib import __version__
 from raydib.errors import InputError
+from raydib.search.autoscaler import node_types
 from raydib.search.hardware import Node
 from raydib.store.files import Folder
 
@@ -29,9 +30,7 @@ class Nodes:
         self._cuda: dict[str, bool] = {}  # by node that has passed its check
         self._alive: list[Node] = []
         self._seen_at = -_REFRESH_SECONDS
-        # Ray's autoscaler publishes its node types; a fixed cluster has none.
-        config = None if embedded else ray._private.state.state.get_cluster_config()
-        self._groups = list(config.node_group_configs) if config else []
+        self._kinds = [] if embedded else [(_node(each), most) for each, most in node_types()]
 
     def alive(self) -> list[Node]:
         """The nodes of the moment. Each is checked when it is first seen."""
@@ -48,15 +47,13 @@ class Nodes:
 
     def possible(self) -> list[Node]:
         """Those, and one of each kind that an autoscaler can add."""
-        return [*self.alive(), *(_node(each.resources) for each in self._groups if each.max_count)]
+        return [*self.alive(), *(kind for kind, _ in self._kinds)]
 
     def wanted(self) -> list[Node]:
         """What to place trials on: waiting trials are the demand that an autoscaler sees."""
         nodes = list(self.alive())
-        for group in self._groups:
-            kind = _node(group.resources)
+        for kind, most in self._kinds:
             have = sum((each.cpu, each.gpu) == (kind.cpu, kind.gpu) for each in self.alive())
-            most = group.max_count if group.max_count >= 0 else 2 * have + 4
             nodes += [kind] * min(most - have, max(have, 4))
         return nodes
 
