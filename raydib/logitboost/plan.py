@@ -62,7 +62,7 @@ def _clip(value: float, low: float, high: float) -> float:
 
 
 def _default_rounds(task: Task) -> int:
-    rounds = 60 if task.rows < 1000 else 120
+    rounds = 40 if task.rows < 1000 else 120
     return rounds if task.layout.classes == 2 else rounds * 5 // 2
 
 

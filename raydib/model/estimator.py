@@ -17,7 +17,7 @@ from raydib.chain.fit import fit
 from raydib.data.dataset import Dataset, Features, Split
 from raydib.data.rows import Rows
 from raydib.errors import InputError
-from raydib.method import Method, Predictor, Stage, Task, Work
+from raydib.method import Method, Predictor, Stage, Step, Task, Work
 from raydib.model.estimator_input import find_categories, find_layout, in_layout, read_features
 from raydib.priors.given import FunctionPrior
 from raydib.priors.mixture import fit_weight, mix
@@ -74,8 +74,11 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def _threads(self) -> int:
         return effective_n_jobs(self.n_jobs)
 
+    def _steps(self, settings: Any, task: Task) -> list[Step]:
+        return self._method.plan(settings, task)
+
     def _train(self, settings: Any, task: Task, data: Dataset) -> None:
-        steps = self._method.plan(settings, task)
+        steps = self._steps(settings, task)
         chain = fit([step.spec for step in steps], Work(data, self._device(), self._threads()))
         self.settings_ = steps[len(chain) - 1].settings
         self.stages_ = [replace(stage, state={}, validation=None) for stage in chain]

@@ -10,40 +10,56 @@ from sklearn.utils import check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from raydib.data.dataset import Features, Layout
+from raydib.data.limits import MAX_CATEGORIES
 from raydib.errors import InputError
 
-Categories = dict[int, pd.Index]  # by column position
+Categories = dict[int, dict[Any, int]]  # by column position, the code of each value
+
+
+def _factorised(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Each row's index into a list of values; -1 for a gap."""
+    if isinstance(column.array, pd.Categorical):
+        return column.array.codes, column.array.categories.tolist()
+    codes, values = pd.factorize(column)
+    return codes, values.tolist()
 
 
 def find_categories(X: Any) -> Categories:
     """The values that occur in each of a DataFrame's categorical and text columns."""
-    if not isinstance(X, pd.DataFrame):
-        return {}
-    kinds = (pd.CategoricalDtype, pd.StringDtype)
-    return {
-        position: X.iloc[:, position]
-        .astype("category")
-        .cat.remove_unused_categories()
-        .cat.categories
-        for position, dtype in enumerate(X.dtypes)
-        if isinstance(dtype, kinds) or pd.api.types.is_object_dtype(dtype)
-    }
+    found = {}
+    for position, (name, column) in enumerate(X.items() if isinstance(X, pd.DataFrame) else ()):
+        if column.dtype.kind == "O":
+            codes, values = _factorised(column)
+            used = np.flatnonzero(np.bincount(codes[codes >= 0]))
+            if len(used) > MAX_CATEGORIES:
+                raise InputError(
+                    f"X, column {name!r}: {len(used):,} categories, and the limit is "
+                    f"{MAX_CATEGORIES:,}; drop the column, or encode it as numbers"
+                )
+            found[position] = {values[index]: code for code, index in enumerate(used)}
+    return found
 
 
-def _coded(X: Any, categories: Categories) -> pd.DataFrame:
-    frame = X.copy(deep=False) if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    for position, known in categories.items():
-        if position < frame.shape[1]:  # a wrong width is reported by `validate_data`
-            codes = known.get_indexer(frame.iloc[:, position])
-            frame.isetitem(position, np.where(codes < 0, np.nan, codes))
-    return frame
+def _coded(frame: pd.DataFrame, categories: Categories) -> np.ndarray:
+    matrix = np.empty(frame.shape, np.float32)
+    for position, (_, column) in enumerate(frame.items()):
+        if position in categories:
+            codes, values = _factorised(column)
+            known = [categories[position].get(value, np.nan) for value in values]
+            matrix[:, position] = np.array([*known, np.nan])[codes]
+        else:
+            matrix[:, position] = column.to_numpy(np.float32, na_value=np.nan)
+    return matrix
 
 
 def read_features(estimator: BaseEstimator, X: Any, categories: Categories, fit: bool) -> Features:
     """Check X against what the estimator was fitted on. Three or four axes mean images."""
     accepts = get_tags(estimator).input_tags
+    finite = "allow-nan" if accepts.allow_nan else True
     if categories:
-        X = _coded(X, categories)
+        validate_data(estimator, X, reset=fit, skip_check_array=True)
+        matrix = _coded(X if isinstance(X, pd.DataFrame) else pd.DataFrame(X), categories)
+        return Features(columns=check_array(matrix, ensure_all_finite=finite, input_name="X"))
     if getattr(X, "ndim", 2) in (3, 4):
         images = check_array(X, dtype=[np.float32, np.uint8], allow_nd=True, order="C")
         validate_data(estimator, images.reshape(len(images), -1), reset=fit, skip_check_array=True)
@@ -55,7 +71,7 @@ def read_features(estimator: BaseEstimator, X: Any, categories: Categories, fit:
         dtype=np.float32,
         order="C",
         accept_sparse="csr" if accepts.sparse else False,
-        ensure_all_finite="allow-nan" if accepts.allow_nan else True,
+        ensure_all_finite=finite,
     )
     return Features(words=sparse.csr_array(X)) if sparse.issparse(X) else Features(columns=X)
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from raydib.data.dataset import Dataset
 from raydib.errors import InputError, suggest
 from raydib.logitboost.plan import LOGITBOOST
-from raydib.method import Predictor, Stage, Task
+from raydib.method import Predictor, Stage, Step, Task
 from raydib.model.estimator import MethodClassifier
 
 _OF_TREES = ("leaves", "l2", "l2_floor", "min_leaf", "row_sample", "column_sample", "bins")
@@ -124,6 +125,11 @@ class LogitBoostClassifier(MethodClassifier):
         by_row = np.array([self.class_weight.get(name, 1) for name in known], np.float32)[labels]
         return super()._row_weights(labels, by_row if weights is None else by_row * weights)
 
+    def _steps(self, settings: Any, task: Task) -> list[Step]:
+        """All rounds as one stage: the trees are the same, and there is nothing to share."""
+        last = super()._steps(settings, task)[-1]
+        return [replace(last, spec=last.spec | {"start": 0})]
+
     def _train(self, settings: Any, task: Task, data: Dataset) -> None:
         if self.weak_learner is None:
             super()._train(settings, task, data)
@@ -131,7 +137,7 @@ class LogitBoostClassifier(MethodClassifier):
             return
         from raydib.logitboost.blackbox import BlackBox
 
-        step = self._method.plan(settings, task)[-1]
+        (step,) = self._steps(settings, task)
         self.settings_ = {
             name: value for name, value in step.settings.items() if name not in _OF_TREES
         }

@@ -76,6 +76,12 @@ def test_a_frame_may_hold_categories_text_and_gaps():
         model.predict(frame[["kind", "town", "size"]])
 
 
+def test_a_column_of_ids_is_refused_by_name():
+    frame = pd.DataFrame({"id": [f"row {i}" for i in range(1200)], "size": range(1200)})
+    with pytest.raises(InputError, match="column 'id': 1,200 categories"):
+        boosted().fit(frame, frame["size"] % 2)
+
+
 def test_rows_may_come_dense_or_sparse_whichever_way_the_model_was_fitted():
     x, y = load_digits(return_X_y=True)
     for form in (np.asarray, sparse.csr_matrix):
