@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -110,12 +111,12 @@ class ImageFiles:
         paths = [item for item in self.items if isinstance(item, str)]
         contents = [item for item in self.items if isinstance(item, bytes)]
         try:
-            stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, paths)]
+            stamps = map(attrgetter("st_size", "st_mtime_ns", "st_ctime_ns"), map(os.stat, paths))
+            status = np.fromiter(chain.from_iterable(stamps), np.int64)
         except OSError as error:
             raise self._unreadable(
                 {self.items.index(error.filename): str(error.strerror)}
             ) from None
-        status = np.fromiter(chain.from_iterable(stamps), np.int64)
         return digest(_DECODER_VERSION, status, os.fsencode("\0".join(paths)), *contents)
 
     def _unreadable(self, faults: Faults) -> InputError:
@@ -140,21 +141,13 @@ def image_files(folder: Path, notes: list[str] | None = None) -> list[str]:
     def visit(path: str, above: tuple[str, ...]) -> None:
         if (real := os.path.realpath(path)) in above:  # a link back up
             return
-        names: list[str] = []
-        folders: list[str] = []
         with os.scandir(path) as entries:
-            for entry in entries:
-                if not is_hidden(name := entry.name):
-                    kind = (
-                        folders
-                        if entry.is_dir()
-                        else names
-                        if name.lower().endswith(SUFFIXES)
-                        else others
-                    )
-                    kind.append(entry.path)
-        found.extend(sorted(names))
-        for child in sorted(folders):
+            shown = [entry for entry in entries if not is_hidden(entry.name)]
+        files = sorted([entry.path for entry in shown if not entry.is_dir()])
+        images = [file for file in files if file[-5:].lower().endswith(SUFFIXES)]
+        found.extend(images)
+        others.extend(set(files).difference(images) if len(images) < len(files) else ())
+        for child in sorted(entry.path for entry in filter(os.DirEntry.is_dir, shown)):
             visit(child, (*above, real))
 
     visit(str(folder), ())
