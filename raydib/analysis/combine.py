@@ -106,10 +106,14 @@ class _Selector:
             labels = self.labels[mask]
             row[mask] = 1 / np.bincount(labels)[labels] if metric == "balanced_accuracy" else 1
         base = "log_loss" if metric == "log_loss" else "accuracy"
-        losses = np.full((len(stages), len(seen)), np.nan)
-        for place, key in enumerate(stages.index):
-            if (q := self._results.predictions.stage(key)) is not None:
-                losses[place] = METRICS[base] * (worth @ row_scores(base, q, self.labels))
+
+        def losses_of(key: str) -> np.ndarray:
+            if (q := self._results.predictions.stage(key)) is None:
+                return np.full(len(seen), np.nan)
+            return METRICS[base] * (worth @ row_scores(base, q, self.labels))
+
+        with self._results.predictions.readers() as pool:
+            losses = np.array(list(pool.map(losses_of, stages.index)))
         without = [str(fold) for fold in [*range(FOLDS), None]]
         return stages.join(pd.DataFrame(losses, stages.index, without)).dropna()
 
@@ -165,6 +169,8 @@ class _Selector:
                 some = [option for option, fits in zip(options, small, strict=True) if fits]
                 shares[small] = greedy(some, labels, metric, self._budget, self._steps)
                 attempts.append(shares)
+        if not attempts:  # stages that were trained again can be slower than the table says
+            raise InputError(f"no candidate trains within {self._budget:g} s; allow more time")
         visible = [option.probabilities for option in options]
         shares = min(attempts, key=lambda shares: loss(metric, blend(visible, shares), labels))
         first = min(range(len(options)), key=lambda place: loss(metric, visible[place], labels))

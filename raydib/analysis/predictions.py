@@ -1,5 +1,7 @@
 """A candidate's stored predictions for the validation rows."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import safetensors.numpy
@@ -58,3 +60,11 @@ class Predictions:
             q = self.scored(row)
             self._scores[key] = None if q is None else row_scores(metric, q, self._folder.truth[0])
         return self._scores[key]
+
+    def each(self, rows: pd.DataFrame, metric: str) -> list[np.ndarray | None]:
+        with self.readers() as pool:
+            return list(pool.map(lambda pair: self.row_scores(pair[1], metric), rows.iterrows()))
+
+    def readers(self) -> ThreadPoolExecutor:
+        """An object store answers slowly, but many requests at once."""
+        return ThreadPoolExecutor(1 if self._folder.files.local else 16)

@@ -48,7 +48,7 @@ def with_methods(results: Results, rows: pd.DataFrame, methods: Sequence[str]) -
 def judge(results: Results, front: pd.DataFrame) -> pd.DataFrame:
     """Adds each row's interval, and a paired test against the best row on its hardware."""
     metric = results.metric
-    scores = [results.predictions.row_scores(row, metric) for _, row in front.iterrows()]
+    scores = results.predictions.each(front, metric)
     # A front is cheapest first, so each profile's last row is its best.
     leaders = {hardware: place for place, hardware in enumerate(front["hardware"])}
     bounds = np.full((len(front), 2), np.nan)

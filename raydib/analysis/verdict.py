@@ -33,7 +33,7 @@ class Duel:
         return "beat" if self.gain > 0 else "lost to"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     metric: str
     cost: str
@@ -71,7 +71,7 @@ class Verdict:
             f"of {'prediction a row' if self.cost == 'predict_seconds' else 'training'}"
         )
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return " ".join(self.sentences()).replace("`", "")
 
 
@@ -98,8 +98,7 @@ def decide(results: Results) -> Verdict:
 
 def _optimism(results: Results) -> float | None:
     most = np.clip(_MAX_CELLS // results.folder.description.rows["validation"], 2, _CONTENDERS)
-    rows = results.current.head(most).iterrows()
-    scores = [results.predictions.row_scores(row, results.metric) for _, row in rows]
+    scores = results.predictions.each(results.current.head(most), results.metric)
     if len(scores) < 2 or scores[0] is None:
         return None
     return optimism(results.sign * np.array([s for s in scores if s is not None], np.float32))

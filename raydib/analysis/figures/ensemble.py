@@ -55,7 +55,7 @@ def confusion(results: Results, candidate: pd.Series) -> go.Figure | None:
     wrong = truth != guess
     errors = np.bincount(np.r_[truth[wrong], guess[wrong]], minlength=len(classes))
     shown = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
-    counts = (truth[:, None] == shown).T.astype(float) @ (guess[:, None] == shown)
+    counts = pd.crosstab(truth, guess).reindex(index=shown, columns=shown).fillna(0).to_numpy(int)
     names = [style.text(classes[k]) for k in shown]
     hover = [[f"true {t}<br>predicted {p}" for p in names] for t in names]
     diagonal = np.eye(len(shown), dtype=bool)
@@ -63,14 +63,14 @@ def confusion(results: Results, candidate: pd.Series) -> go.Figure | None:
     traces = [
         go.Heatmap(
             z=np.where(cells, counts, np.nan).tolist(),
-            text=np.where(cells, counts.astype(int).astype(str), "").tolist(),
+            text=np.where(cells, counts.astype(str), "").tolist(),
             texttemplate="%{text}",
             customdata=hover,
             hovertemplate="%{customdata}<br>rows: %{z}<extra></extra>",
             hoverongaps=False,
             colorscale=[[0, light], [1, dark]],
             zmin=0,
-            zmax=max(counts[cells].max(initial=0), 5),
+            zmax=int(counts[cells].max(initial=5)),
             showscale=False,
             xgap=1,
             ygap=1,

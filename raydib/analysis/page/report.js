@@ -125,13 +125,13 @@ async function plot(holder) {
 }
 
 // A figure is drawn when it comes near the window, so the answer is there at once.
-const watcher = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    watcher.unobserve(target);
-    plot(target);
-  }
-}, { rootMargin: "600px" });
-document.querySelectorAll(".plot").forEach((holder) => watcher.observe(holder));
+const waiting = new Set(document.querySelectorAll(".plot"));
+const reveal = (holder) => holder.clientWidth && waiting.delete(holder) && plot(holder);
+const watcher = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && reveal(entry.target)),
+  { rootMargin: "600px" });
+waiting.forEach((holder) => watcher.observe(holder));
+addEventListener("beforeprint", () => waiting.forEach(reveal));
 
 const articles = document.querySelectorAll("article"), tabs = document.querySelectorAll("nav button");
 articles.forEach((article, run) => data.tables[run].best && candidates(article, data.tables[run]));
