@@ -19,29 +19,32 @@ Faults = dict[int, str]  # why each unreadable row is so
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "TIFF", "PPM", "AVIF")
 _GREY = ("1", "L", "LA", "I", "I;16", "I;16B", "F")
 _DEFAULT_SIDE = 64
-_THUMBNAIL_BYTES = 1 << 15
+_ONE_READ = 1 << 15
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, KeyError, Image.DecompressionBombError)
 
 
 def decode_into(images: np.ndarray, items: Sequence[Item], start: int) -> Faults:
-    """Fills `images` from row `start` on."""
+    """Fills `images`, which are a set's rows from `start` on."""
     faults = {}
-    for row, item in enumerate(items, start):
+    for row, item in enumerate(items):
         try:
             images[row] = _decode(item, images.shape[1:])
         except Image.UnidentifiedImageError:
-            faults[row] = "not an image"
+            faults[start + row] = "not an image"
         except UNREADABLE as error:
-            faults[row] = getattr(error, "strerror", None) or str(error)
+            faults[start + row] = getattr(error, "strerror", None) or str(error)
     return faults
 
 
 def decode_into_file(path: Path, items: Sequence[Item], start: int) -> Faults:
     """The same for a file of records, which hold each image's key too."""
-    records = np.asarray(np.load(path, mmap_mode="r+"))
-    faults = decode_into(records["pixels"], items, start)
-    block = records[start : start + len(items)]
+    records = np.load(path, mmap_mode="r")
+    block = np.zeros(len(items), records.dtype)
+    faults = decode_into(block["pixels"], items, start)
     block["key"] = image_keys(block["pixels"])
+    with path.open("r+b") as file:  # one write is faster than a fault for each mapped page
+        file.seek(records.offset + start * records.itemsize)
+        file.write(block.data)
     return faults
 
 
@@ -73,10 +76,10 @@ def _content(item: Item) -> bytes:
     # Half the system calls of `open`, which cost a thumbnail as much as decoding it.
     file = os.open(item, os.O_RDONLY)
     try:
-        content = os.read(file, _THUMBNAIL_BYTES)
+        content = os.read(file, _ONE_READ)
     finally:
         os.close(file)
-    return content if len(content) < _THUMBNAIL_BYTES else Path(item).read_bytes()
+    return content if len(content) < _ONE_READ else Path(item).read_bytes()
 
 
 def _decode(item: Item, shape: Shape) -> np.ndarray:

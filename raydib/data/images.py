@@ -45,8 +45,8 @@ SUFFIXES = (
     ".avif",
 )
 _DECODER_VERSION = 1
-# Threads cannot speed up thumbnails, whose time goes to Python. This many repay starting processes.
-_WORTH_PROCESSES = 20_000
+_THUMBNAIL_BYTES = 4_000
+_WORTH_PROCESSES = 20_000  # images that repay starting them
 
 
 @dataclass(frozen=True)
@@ -66,14 +66,14 @@ class ImageFiles:
 
     def decode(self, shape: Shape) -> np.ndarray:
         images = np.empty((len(self.items), *shape), np.uint8)
-        self._share(ThreadPoolExecutor(THREADS), partial(decode_into, images), None)
+        self._share(self._threads(), lambda items, row: decode_into(images[row:], items, row), None)
         return images
 
     def stored(self, shape: Shape, progress: Progress | None = None) -> np.ndarray:
         """A record for each image, of its `pixels` and their `key`, mapped from the cache."""
 
         def fill(records: np.memmap) -> None:
-            pool: Executor = ThreadPoolExecutor(THREADS)
+            pool = self._threads()
             if len(self.items) >= _WORTH_PROCESSES and THREADS > 1:
                 # Unlike multiprocessing, loky neither forks nor runs the user's script again.
                 from joblib.externals.loky import ProcessPoolExecutor
@@ -86,6 +86,15 @@ class ImageFiles:
             slot = digest(self.origin, shape)
             self._stored[shape] = cached(slot, self._version(), (len(self.items),), record, fill)
         return self._stored[shape]
+
+    def _threads(self) -> Executor:
+        """One thread for thumbnails, where more would only fight over the interpreter."""
+        sample = self.items[:: len(self.items) // 8 + 1]
+        with suppress(OSError, ValueError):
+            sizes = (len(i) if isinstance(i, bytes) else Path(i).stat().st_size for i in sample)
+            if max(sizes) < _THUMBNAIL_BYTES:
+                return ThreadPoolExecutor(1)
+        return ThreadPoolExecutor(THREADS)
 
     def _share(
         self,
