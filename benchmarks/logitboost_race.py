@@ -143,7 +143,7 @@ def tune(name: str, args: argparse.Namespace) -> None:
     splits = [problem.for_tuning(seed) for seed in range(effort.repeats)]
     tuned = read_tuning(args.tuning, name) | {"rows": sum(len(s.test_y) for s in splits)}
     for library in args.libraries:
-        while len(tuned[library]) < effort.trials:
+        while len(tuned[library]) < min(effort.trials, args.trials):
             if (config := next_config(tuned, library, effort, problem.classes)) is None:
                 break
             # Only the rivals' curves set the target, so raydib can stop on reaching it.
@@ -212,6 +212,7 @@ def main() -> None:
     parser.add_argument("--tuning", type=Path, required=True, help="a file of JSON lines")
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS)
     parser.add_argument("--libraries", nargs="+", choices=list(LIBRARIES), default=list(LIBRARIES))
+    parser.add_argument("--trials", type=int, default=99, help="stop tuning at this many a library")
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--cpu-time", action="store_true", help="for one thread on a busy machine")
     args = parser.parse_args()

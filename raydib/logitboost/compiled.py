@@ -5,10 +5,15 @@ Kernels release the GIL and allocate nothing, which spares them Numba's referenc
 """
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_type_hints
 
+import numba
 import numpy as np
-from numba import njit, types
+from numba import types
+
+from raydib.digest import digest
 
 Bytes = Annotated[np.ndarray, types.uint8[::1]]
 Bytes2 = Annotated[np.ndarray, types.uint8[:, ::1]]
@@ -27,7 +32,9 @@ Leaves = Annotated[np.ndarray, types.uint16[::1]]
 Leaves2 = Annotated[np.ndarray, types.uint16[:, ::1]]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+# Numba's cache watches only a kernel's own file, but kernels inline code from their neighbours.
+_SOURCES = digest(*(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def _argument_types(owner: Any) -> tuple[Any, ...]:
@@ -45,12 +52,13 @@ def _numba_type(hint: Any) -> Any:
 
 def kernel(function: _Function) -> _Function:
     """A compiled function that Python calls."""
-    return njit([_argument_types(function)], cache=True, nogil=True, **_OPTIONS)(function)
+    function.__qualname__ += f"_{_SOURCES[:8]}"  # names the cache file
+    return _njit([_argument_types(function)], cache=True, nogil=True)(function)
 
 
-def inner(function: _Function) -> _Function:
+def inner(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function that only kernels call. It is compiled and cached as part of them."""
-    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True)(function)
 
 
 @inner
@@ -58,7 +66,7 @@ def uniform(key: int, counter: int) -> float:
     """A random number in [0, 1) that depends on its arguments alone, not on earlier draws."""
     bits = np.uint64(key + counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.int64(bits >> np.uint64(40)) * 2.0**-24  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(40)) * 2.0**-24
 
 
 def random_key(seed: int, number: int, tree: int, stream: int) -> int:

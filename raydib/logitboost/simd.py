@@ -5,15 +5,18 @@ are portable LLVM vector types, not instructions of any one CPU.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 8
+# Callers leave out the first parameter, which type checkers cannot know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 def padded(matrix: np.ndarray) -> np.ndarray:

@@ -27,10 +27,10 @@ def _worth(moved: _Sums, whole: _Sums, l2: np.float32, least: np.int32) -> np.fl
 @inner
 def _best_entry(
     histogram: Ints, allowed: Ints, whole: _Sums, l2: np.float32, least: np.int32
-) -> tuple[int, np.float32]:
+) -> tuple[np.int64, np.float32]:
     # The bits of a positive float order as it does. With the entry in the low half, the search
     # is a plain integer maximum, which vectorises.
-    best = 0
+    best = np.int64(0)
     for e in range(len(allowed)):
         moved = (histogram[4 * e], histogram[4 * e + 1], histogram[4 * e + 2], histogram[4 * e + 3])
         bits = np.float32(_worth(moved, whole, l2, least)).view(np.int32) & allowed[e]

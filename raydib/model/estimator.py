@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -106,7 +107,9 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
             rows = rows.take(np.flatnonzero(rows.weights))
 
         random = check_random_state(self.random_state)
-        seed = int(self.random_state if np.isscalar(self.random_state) else random.randint(2**31))
+        seed = int(
+            self.random_state if isinstance(self.random_state, Integral) else random.randint(2**31)
+        )
         mixes = self.prior is not None and settings.prior_use == "mixture"
         fits_weight = mixes and settings.prior_weight == "auto"
         data = Dataset(self.layout_, rows, None)
