@@ -40,7 +40,7 @@ def evaluate(
     folder, console = RunFolder.open(run), Console()
     with Console(stderr=True).status("Evaluating"):
         scores = score(
-            folder,
+            run,
             candidates or (),
             seeds=seeds,
             address=address,

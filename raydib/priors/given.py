@@ -129,9 +129,10 @@ class FunctionPrior:
     def probabilities(self, rows: Rows) -> np.ndarray:
         where = f"the prior, on the {rows.source}"
         answer = getattr(self._given, "predict_proba", self._given)(self._input(rows))
-        if hasattr(self._given, "classes_"):
+        names = getattr(self._given, "classes_", getattr(self._given, "classes", None))
+        if names is not None:
             # A model that was fitted on other rows may know fewer classes, in another order.
-            known = [class_index(name, self._classes, where) for name in self._given.classes_]
+            known = [class_index(name, self._classes, where) for name in names]
             values = np.zeros((len(answer), len(self._classes)))
             values[:, known] = answer
         else:

@@ -39,12 +39,20 @@ class RulePrior:
         self._clues = np.stack(clues)
 
     def probabilities(self, rows: Rows) -> np.ndarray:
+        return naive_bayes(self._holds(rows).T, self._clues)
+
+    def idle(self, rows: Rows) -> list[str]:
+        """The rules that hold for none of these rows."""
+        each = zip(self._rules, self._holds(rows), strict=True)
+        return [where for where, holds in each if not holds.any()]
+
+    def _holds(self, rows: Rows) -> np.ndarray:
         holds = np.ones((len(self._rules), len(rows.positions)), bool)
         for number, (where, rule) in enumerate(self._rules.items()):
             for name, condition in rule.when.items():
                 for passed in _tests(condition, column(rows, name, where), rows.positions, where):
                     holds[number] &= np.asarray(passed, bool)
-        return naive_bayes(holds.T, self._clues)
+        return holds
 
     def to_json(self) -> Json:
         return {"rules": [rule.model_dump(exclude_none=True) for rule in self._rules.values()]}

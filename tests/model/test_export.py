@@ -11,10 +11,11 @@ from sklearn.datasets import load_digits
 import raydib
 from raydib import InputError, export, load_model
 from raydib.chain.fit import fit
-from raydib.chain.problem import reopen
+from raydib.chain.problem import prepare, reopen
 from raydib.method import Work
 from raydib.model import folder
 from raydib.registry import engine
+from raydib.space.file import Space
 from raydib.store.records import Combination
 from raydib.store.run import RunFolder
 from raydib.store.tables import publish
@@ -166,6 +167,16 @@ def test_a_prior_that_cannot_be_stored_must_come_again(tmp_path, way):
     for count in 149, 151:
         with pytest.raises(InputError, match=f"{count} rows, but the input has"):
             model.predict(rows, prior=np.full((count, 3), 1 / 3))
+
+
+def test_an_exported_model_is_a_prior_for_a_search_with_more_classes(home, tmp_path):
+    old = load_model(export(home / "run", out=tmp_path))
+    rows = runs.table(90, 3)
+    rows.loc[:20, "label"] = "0 new"
+    problem = prepare(Space.load({"methods": TREES}), rows, old)
+    classes, train = list(problem.loaded.schema.classes), problem.loaded.train
+    found = problem.dataset.train.features.prior[:, [classes.index(name) for name in old.classes]]
+    np.testing.assert_allclose(found, old.predict_proba(rows)[train.positions], atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from raydib.chain.problem import prepare
 from raydib.data.dataset import Features
 from raydib.data.rows import Rows
 from raydib.errors import InputError
+from raydib.priors.notes import notes
 from raydib.priors.sources import build, restore
 from raydib.space.file import Space
 from raydib.space.prior import PriorSpec
@@ -102,6 +104,15 @@ def test_rules_combine_by_naive_bayes_and_survive_storage():
     both = np.array([0.1 * 0.45, 0.8 * 0.45, 0.1 * 0.1])
     found = again.probabilities(rows_of(legs=[6, 6, 4], wings=[4, 0, 2]))
     close(found, [both / both.sum(), [0.45, 0.45, 0.1], UNIFORM])
+
+
+def test_notes_give_the_reach_of_a_prior_and_its_idle_rules():
+    rules = [{"when": {"x": value}, "then": "cat"} for value in ("fur", "furr")]
+    prior = build(PriorSpec(rules=rules), None, CLASSES)
+    rows = replace(rows_of(x=["fur", "fur", "fur", "none"]), labels=np.array([2, 2, 1, 0]))
+    reach, idle = notes(prior, rows, prior.probabilities(rows))
+    assert "75% of the training rows, and is right on 67%" in reach
+    assert "meets prior.rules.1:" in idle
 
 
 def test_probability_columns_go_by_name():
