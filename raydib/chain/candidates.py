@@ -1,7 +1,7 @@
 """Scores the ensembles that end at a stage, from its stored predictions alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,9 +19,9 @@ class Judge:
     labels: np.ndarray
     prior: np.ndarray | None
     metric: str
+    _known: dict[str, list[tuple[float, Json]]] = field(default_factory=dict)
 
     def candidates(self, link: Link, reached: Reached, settings: Settings) -> list[Json]:
-        assert reached.validation is not None
         shared = {
             **link.step.settings,
             "rounds": reached.manifests[-1].report.get("rounds", link.step.rounds),
@@ -31,21 +31,29 @@ class Judge:
             "stage": link.key,
         }
         rows: dict[float, Json] = {}
-        for weight, scores in self._mixtures(reached.validation, settings):
+        for weight, scores in self._mixtures(reached, settings):
             name = "c" + digest(link.key, weight)[:11]
             rows.setdefault(weight, {**shared, "candidate": name, "prior_weight": weight, **scores})
         return list(rows.values())
 
-    def _mixtures(self, q: np.ndarray, settings: Settings) -> Iterator[tuple[float, Json]]:
-        asked = None if settings.prior_weight == "auto" else float(settings.prior_weight)
+    def _mixtures(self, reached: Reached, settings: Settings) -> Iterator[tuple[float, Json]]:
+        q, version = reached.validation, reached.manifests[-1].version
+        assert q is not None
+        asked = 0.0 if settings.prior_weight == "auto" else float(settings.prior_weight)
         if settings.prior_use != "mixture":  # the engine has applied it
-            yield asked or 0.0, score(q, self.labels)
+            yield asked, score(q, self.labels)
             return
-        yield 0.0, score(q, self.labels)
-        if self.prior is None:
-            return
-        if asked:
+        if asked and self.prior is not None:
             yield asked, score(mix(q, self.prior, asked), self.labels)
-        fitted = fit_weight(q, self.prior, self.labels, self.metric)
-        refit = score(mix(q, self.prior, fitted.weight), self.labels)["accuracy"]
-        yield float(fitted.weight), {**score(fitted.held_out, self.labels), "refit_accuracy": refit}
+        if version not in self._known:
+            self._known[version] = list(self._unasked(q))
+        yield from self._known[version]
+
+    def _unasked(self, q: np.ndarray) -> Iterator[tuple[float, Json]]:
+        """The data alone, and the fitted weight: every trial that reaches a stage yields these."""
+        yield 0.0, score(q, self.labels)
+        if self.prior is not None:
+            fitted = fit_weight(q, self.prior, self.labels, self.metric)
+            refit = score(mix(q, self.prior, fitted.weight), self.labels)["accuracy"]
+            scores = score(fitted.held_out, self.labels)
+            yield float(fitted.weight), {**scores, "refit_accuracy": refit}

@@ -14,6 +14,7 @@ from raydib.data.rows import Rows
 from raydib.digest import digest
 from raydib.errors import InputError
 from raydib.method import Json, Step, Task
+from raydib.priors.notes import notes
 from raydib.priors.sources import Prior, build
 from raydib.registry import METHODS
 from raydib.space.base import Settings
@@ -99,6 +100,7 @@ def prepare(
     dataset = Dataset(schema.layout, _with_prior(loaded.train, source), validation)
     fingerprints = dict(loaded.fingerprints)
     if source:
+        loaded.notes.extend(notes(source, loaded.train, dataset.train.features.prior))
         splits = [dataset.train, *([validation] if validation else [])]
         fingerprints["prior"] = digest(*(split.features.prior for split in splits))
     if space.has_user_code and str(space.folder) not in sys.path:

@@ -53,7 +53,7 @@ class Recall:
         What was cleaned or damaged is trained again. After a search with folds the model is
         fitted on all rows.
         """
-        folded = self.run.description.space["data"].get("folds")
+        folded = self.run.description.space.get("data", {}).get("folds")
         if not folded and (chain := self.stored(candidate["stage"])):
             return chain
         self.retrained = True

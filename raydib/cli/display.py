@@ -31,7 +31,7 @@ class Display(Watcher):
     def __init__(self, run: str) -> None:
         self._run = run
         # The stream of this moment: during the search, sys.stdout leads to the log.
-        self._console = Console(file=sys.stdout, highlight=False)
+        self._console = Console(file=sys.stdout, highlight=False, force_jupyter=False)
         self._spinner = Spinner("dots", "Reading the data")
         self._live = Live(
             self._spinner,
@@ -41,7 +41,7 @@ class Display(Watcher):
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        self._interactive = self._console.is_interactive or self._console.is_jupyter
+        self._interactive = self._console.is_interactive
         self._latest: Progress | None = None
         self._first: tuple[float, int] | None = None  # the clock and the count when work began
 

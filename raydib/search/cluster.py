@@ -36,8 +36,11 @@ def connected(address: str | None) -> Iterator[bool]:
             return
         options = _joined(address) if address else stack.enter_context(_embedded())
         stack.callback(ray.shutdown)
-        # Ray would replace the handler that lets a search end in good order.
-        with patch("ray._private.utils.set_sigterm_handler"):
+        # Ray would replace the handler that lets a search end in good order, with one that aborts.
+        with (
+            patch("ray._private.utils.set_sigterm_handler"),
+            patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        ):
             try:
                 ray.init(**options, logging_level=logging.WARNING)
             except (ConnectionError, RuntimeError, ray.exceptions.AuthenticationError) as error:

@@ -1,6 +1,7 @@
 """The Tune actor: one step trains one stage. It is reused from trial to trial."""
 
 import json
+from operator import itemgetter
 from typing import Any
 
 from ray import tune
@@ -31,7 +32,7 @@ class Ensemble(tune.Trainable):
     def step(self) -> Json:
         report = next(self._reports)
         for visit in report["visits"]:
-            for candidate in visit["candidates"][-1:]:
-                self._scores = {name: candidate[name] for name in _LOGGED}
+            if best := max(visit["candidates"], key=itemgetter("accuracy"), default=None):
+                self._scores = {name: best[name] for name in _LOGGED}
         # As text, so that Tune's loggers show the scores and pass over the rest.
         return {**self._scores, "report": json.dumps(report)}

@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import ray
 from ray import tune
+from ray.tune.execution import class_cache
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
@@ -125,8 +126,11 @@ def run(
 ) -> None:
     """Returns when the dispatcher has finished, or when `tick` returns False."""
     searcher = _Searcher(dispatcher, supplies.blueprint.seats, nodes)
+    # Tune would put the driver's AWS keys on every worker's command line.
+    sent = {name for name in class_cache.ENV_VARS_TO_PROPAGATE if not name.startswith("AWS_")}
     with (
         patch.dict(os.environ, _TUNE),
+        patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", sent),
         tempfile.TemporaryDirectory(prefix="raydib-tune-", ignore_cleanup_errors=True) as scratch,
         contextlib.suppress(_Over),
     ):

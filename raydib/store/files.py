@@ -20,6 +20,9 @@ class Folder:
         self.name = str(location)  # as the user wrote it
         self._fs: fs.FileSystem
         if "://" in self.name:
+            if "@" in self.name.partition("?")[0] and ":" in self.name.split("/")[2]:
+                # The name is printed, and written into reports.
+                raise InputError("the run's URI holds a secret; put it in AWS_* variables instead")
             try:
                 self._fs, root = fs.FileSystem.from_uri(self.name)
             except (pa.ArrowException, OSError) as error:

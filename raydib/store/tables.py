@@ -104,8 +104,14 @@ def _candidates(records: Iterable[TrialRecord], combinations: list[Combination])
                 elif record.method == "single" != earlier["method"]:
                     # Where round 0 is one plain network, the front should say so.
                     earlier.update(trial=record.trial, method=record.method)
-    whole = [each.row for each in combinations if rows.keys() >= each.members.keys()]
-    return [*rows.values(), *whole]
+    return [*rows.values(), *(each.row for each in combinations if _stands(each, rows))]
+
+
+def _stands(combination: Combination, rows: Mapping[str, Json]) -> bool:
+    """A member that was found after the combination has been trained again, and differs."""
+    made = pd.Timestamp(combination.row["found_at"])
+    members = (rows.get(name) for name in combination.members)
+    return all(row and pd.Timestamp(row["found_at"]) <= made for row in members)
 
 
 def _typed(rows: Iterable[Json], fixed: Mapping[str, str]) -> pd.DataFrame:

@@ -109,7 +109,9 @@ def test_a_live_run_refuses_strangers_and_survives_a_lost_worker(tmp_path, undis
         wait_for(lambda: len(manifests(run)) > 3)
         family = psutil.Process(driver.pid).children(recursive=True)
         driver.send_signal(signal.SIGSTOP)  # so that the search outlasts these checks
-        for worker in [each for each in family if each.name().startswith("ray::Ensem")]:
+        workers = [each for each in family if each.name().startswith("ray::_Inner")]
+        assert workers
+        for worker in workers:
             worker.kill()
         second = raydib("resume", run)
         server = next(each for each in family if each.name() == "gcs_server")
