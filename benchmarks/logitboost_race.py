@@ -143,7 +143,8 @@ def tune(name: str, args: argparse.Namespace) -> None:
     splits = [problem.for_tuning(seed) for seed in range(effort.repeats)]
     tuned = read_tuning(args.tuning, name) | {"rows": sum(len(s.test_y) for s in splits)}
     for library in args.libraries:
-        while len(tuned[library]) < min(effort.trials, args.trials):
+        # A run that fails at once costs the library none of its trials.
+        while sum(c[0][2] < 1 for _, c in tuned[library]) < min(effort.trials, args.trials):
             if (config := next_config(tuned, library, effort, problem.classes)) is None:
                 break
             # Only the rivals' curves set the target, so raydib can stop on reaching it.

@@ -58,6 +58,11 @@ def word_columns(features: Features) -> Any:
 
 
 @inner
+def _edge(edges: Floats, at: int) -> np.float32:
+    return edges[at] if at < len(edges) else np.float32(np.inf)
+
+
+@inner
 def _bin_values(bins: Bins, feature: int, values: Floats, out: Bytes) -> None:
     first, size = bins.first_category[feature], bins.size[feature]
     if first >= 0:
@@ -66,11 +71,13 @@ def _bin_values(bins: Bins, feature: int, values: Floats, out: Bytes) -> None:
         return
     for i in range(len(values)):
         out[i] = values[i] == values[i]
-    # Comparing with every edge vectorises, and so beats a binary search.
-    for position in range(bins.starts[feature], bins.starts[feature + 1]):
-        edge = bins.edges[position]
+    # Comparing with every edge, four to a pass, vectorises and so beats a binary search.
+    edges = bins.edges[bins.starts[feature] : bins.starts[feature + 1]]
+    for at in range(0, len(edges), 4):
+        a, b, c, d = edges[at], _edge(edges, at + 1), _edge(edges, at + 2), _edge(edges, at + 3)
         for i in range(len(values)):
-            out[i] += values[i] > edge
+            value = values[i]
+            out[i] += (value > a) + (value > b) + (value > c) + (value > d)
 
 
 @kernel

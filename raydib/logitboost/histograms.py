@@ -3,7 +3,7 @@
 import numpy as np
 
 from raydib.logitboost.compiled import Ints, inner, kernel, uniform
-from raydib.logitboost.simd import load, splat, store
+from raydib.logitboost.simd import AHEAD, load, prefetch, splat, store
 from raydib.logitboost.workspace import GROUP, Workspace
 
 _ZERO = np.int32(0)
@@ -97,6 +97,9 @@ def fill(w: Workspace, leaf: int, first: int, last: int) -> None:
         bases = (b[0], b[1], b[2], b[3], b[4], b[5], b[6], b[7])
         _clear(histogram, np.int64(b[0]), b[GROUP] if group < groups - 1 else state.entries)
         for j in range(len(order)):
+            soon = order[min(j + AHEAD, len(order) - 1)]
+            prefetch(packed, soon)
+            prefetch(gradients, 4 * soon)
             bins, gradient = np.int64(packed[order[j]]), load(gradients, order[j])
             for k in range(GROUP):
                 entry = bases[k] + (bins >> 8 * k & 255)

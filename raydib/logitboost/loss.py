@@ -23,6 +23,7 @@ from raydib.logitboost.compiled import (
     uniform,
 )
 from raydib.logitboost.simd import (
+    AHEAD,
     LANES,
     aligned_zeros,
     clip,
@@ -38,7 +39,6 @@ from raydib.logitboost.simd import (
 _FLOOR, _CEILING = np.float32(1e-20), np.float32(1e20)  # of odds; no denormals, no overflow
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _RUN = 256  # rows that take all of a round's trees while they are in the cache
-_AHEAD = 24  # drawn rows lie too far apart for the CPU to fetch them unasked
 
 
 class Loss(NamedTuple):
@@ -150,7 +150,7 @@ def fill_gradients(
     blocks = loss.odds.shape[1] // LANES
     share = 1.0 / len(code)
     for j in range(len(rows)):
-        i, soon = rows[j], rows[min(j + _AHEAD, len(rows) - 1)]
+        i, soon = rows[j], rows[min(j + AHEAD, len(rows) - 1)]
         prefetch(loss.odds, soon * blocks * LANES)
         prefetch(loss.labels, soon)
         prefetch(loss.right, soon)

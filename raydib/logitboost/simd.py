@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 8
+AHEAD = 24  # iterations by which to prefetch rows that lie too far apart for the CPU to foresee
 # Callers leave out the first parameter, which type checkers cannot know.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
