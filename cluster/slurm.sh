@@ -28,7 +28,7 @@ trap 'ending=cancelled' TERM # Slurm itself requeues a job that it preempts
 # Made inside the job, since Slurm writes the environment of a submission to disk.
 RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 # Not under $TMPDIR: Ray's sockets need a short path.
-RAY_TMPDIR=$(mktemp -u /tmp/raydib.XXXXXX)
+RAY_TMPDIR=$(mktemp -d /tmp/raydib.XXXXXX)
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_TMPDIR RAY_USAGE_STATS_ENABLED=0
 unset RAY_ADDRESS
 
@@ -48,8 +48,9 @@ stop_ray() {
   "${step[@]}" rm -rf "$RAY_TMPDIR" 2>/dev/null || rm -rf "$RAY_TMPDIR"
 }
 
-"${step[@]}" mkdir -m 700 "$RAY_TMPDIR"
 trap stop_ray EXIT
+# Ray would make the folder open to every user.
+"${step[@]}" install -d -m 700 "$RAY_TMPDIR"
 
 # The head's client server cannot be turned off, nor told to take any port.
 spare=$(python3 -c 'import socket; s = socket.socket(); s.bind(("", 0)); print(s.getsockname()[1])')

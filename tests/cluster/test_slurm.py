@@ -1,12 +1,14 @@
-"""cluster/slurm.sh under a Slurm of one node, which the test starts for itself."""
+"""cluster/slurm.sh under a Slurm that the tests start for themselves."""
 
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from tests.cluster.machine import FILES, SPACE, machine
@@ -20,16 +22,17 @@ SlurmUser=root
 # A requeued job waits for its credential to expire.
 AuthInfo=socket={folder}/munge,cred_expire=5
 StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
+SlurmdSpoolDir={folder}/spool-%n
 SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
+SlurmdPidFile={folder}/slurmd-%n.pid
 PlugStackConfig={folder}/plugstack.conf
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SchedulerParameters=sched_interval=1,sched_min_interval=0,batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName=one NodeHostname=localhost CPUs=1 RealMemory=8192
+NodeName=one NodeHostname=localhost Port=7001 CPUs=1 RealMemory=8192
+NodeName=two NodeHostname=localhost Port=7002 CPUs=1 RealMemory=8192
 PartitionName=all Nodes=ALL Default=YES
 """
 ENDLESS = """
@@ -57,14 +60,16 @@ def slurm():
         here.start("munged", "--foreground", "--force", f"--socket={folder}/munge", *files)
         here.until((folder / "munge").exists)
         here.start("slurmctld", "-D")
-        here.start("slurmd", "-D", "-N", "one")
-        here.until(lambda: "idle" in here.run("sinfo", check=False).stdout)
+        for node in ("one", "two"):
+            here.start("slurmd", "-D", "-N", node)
+        here.until(lambda: here.run("sinfo", "--Node", check=False).stdout.count("idle") == 2)
         yield here
 
 
-def submit(slurm, *arguments):
-    shape = "--nodes=1", "--cpus-per-task=1", f"--output={slurm.folder}/job%j.log"
-    return slurm.run("sbatch", "--parsable", *shape, FILES / "slurm.sh", *arguments).stdout.strip()
+def submit(slurm, *arguments, nodes=1, **env):
+    shape = f"--nodes={nodes}", "--cpus-per-task=1", f"--output={slurm.folder}/job%j.log"
+    done = slurm.run("sbatch", "--parsable", *shape, FILES / "slurm.sh", *arguments, **env)
+    return done.stdout.strip()
 
 
 def ended(slurm, job):
@@ -101,3 +106,50 @@ def test_the_warning_signal_requeues_the_job_and_the_search_goes_on(slurm, tmp_p
     assert not [line for line in commands.values() if head["RAY_AUTH_TOKEN"] in line]
     assert not Path(head["RAY_TMPDIR"]).exists()
     slurm.until(lambda: slurm.processes() <= daemons, seconds=20)
+
+
+# Ray lets no second node join on loopback, so these record what each node is asked to do.
+STAND_IN = """#!/bin/bash
+trap 'exit 143' TERM
+if [[ $* == *--head* ]]; then
+  mkdir "$RAY_TMPDIR/ray" && echo 127.0.0.1:1234 >"$RAY_TMPDIR/ray/ray_current_cluster"
+fi
+echo "$$ $RAY_AUTH_TOKEN $*" >"$0.$SLURMD_NODENAME"
+while :; do sleep 0.1; done
+"""
+
+
+def on_two_nodes(slurm, folder, **env):
+    """Returns the job, and the process id, token and arguments of its head, worker and search."""
+    for name in ("ray", "raydib"):
+        (folder / name).touch(0o700)
+        (folder / name).write_text(STAND_IN)
+    path = f"{folder}:{slurm.env['PATH']}"
+    job = submit(slurm, "space.yaml", "run", "--trials", "9", nodes=2, PATH=path, **env)
+    records = [folder / name for name in ("ray.one", "ray.two", "raydib.one")]
+    slurm.until(lambda: all(each.exists() and each.read_text() for each in records), seconds=60)
+    return job, [each.read_text().strip().split(maxsplit=2) for each in records]
+
+
+def test_other_nodes_join_the_head_and_the_job_fails_without_them(slurm, tmp_path):
+    job, (head, worker, search) = on_two_nodes(slurm, tmp_path)
+    assert head[1] == worker[1] == search[1]
+    assert worker[2].endswith("--address=127.0.0.1:1234") and "--head" not in worker[2]
+    assert search[2] == "search space.yaml --out run --resume --address 127.0.0.1:1234 --trials 9"
+    os.kill(int(worker[0]), signal.SIGKILL)
+    fields = slurm.until(lambda: ended(slurm, job))
+    assert (fields["JobState"], fields["Restarts"]) == ("FAILED", "0")
+
+
+@pytest.mark.parametrize(
+    ("options", "requeues", "state"),
+    [((), "50", "CANCELLED"), (("--batch", "--signal=USR1"), "0", "FAILED")],
+    ids=["cancelled", "out of requeues"],
+)
+def test_a_job_that_is_not_to_go_on_is_not_requeued(slurm, tmp_path, options, requeues, state):
+    job, (head, _, _) = on_two_nodes(slurm, tmp_path, RAYDIB_REQUEUES=requeues)
+    scratch = Path(psutil.Process(int(head[0])).environ()["RAY_TMPDIR"])
+    slurm.run("scancel", *options, job)
+    fields = slurm.until(lambda: ended(slurm, job))
+    assert (fields["JobState"], fields["Restarts"]) == (state, "0")
+    assert not scratch.exists()
