@@ -92,13 +92,15 @@ def error(probabilities: np.ndarray, split: Split) -> float:
 def train(
     options: argparse.Namespace, dataset: str, seed: int, settings: dict, test: bool = True
 ) -> dict:
-    """One ensemble's training time and its errors in percent. `settings` may name a `method`."""
+    """One ensemble's training time and its errors in percent. `settings` may hold `method` and `networks`."""
     data, test_split = load(options.data, dataset, options.rows, options.held)
     method = METHODS[settings.get("method", "dib")]
     fields = method.settings.model_fields
     chosen = method.settings(**{name: value for name, value in settings.items() if name in fields})
     work, chain = Work(data, options.device, cache=_cache(dataset)), []
-    for step in method.plan(chosen, Task(data.layout, len(data.train), seed)):
+    for step in method.plan(
+        chosen, Task(data.layout, len(data.train), seed, settings.get("networks", {}))
+    ):
         chain.append(engine.train(step.spec, chain, work))
         if chain[-1].last:
             break

@@ -1,9 +1,11 @@
 """What differs between a CPU and a GPU: precision, clocks, random streams and CUDA graphs."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 import torch
@@ -13,6 +15,8 @@ from raydib.errors import InputError
 
 
 def resolve(name: str) -> torch.device:
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+        raise InputError(f"device: {name!r} is not supported; use cpu, cuda or cuda:1")
     device = torch.device(name)
     if device.type != "cuda":
         return device
@@ -53,7 +57,7 @@ def compute_type(device: torch.device, precision: str) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
 
 
@@ -92,15 +96,32 @@ class Clock:
 
 
 @cache
-def _capture_stream(device: torch.device) -> torch.cuda.Stream:
-    """One a device, since cuBLAS keeps a workspace for every stream it has seen."""
+def _stream(device: torch.device, number: int) -> torch.cuda.Stream:
+    """Made once, since cuBLAS keeps a workspace for every stream it has seen."""
     return torch.cuda.Stream(device)
+
+
+def side_by_side(tasks: list[Callable[[], None]], device: torch.device) -> None:
+    """Run independent tasks; on a GPU at once, since each is a string of tiny kernels."""
+    if device.type != "cuda" or len(tasks) == 1:
+        for task in tasks:
+            task()
+        return
+    main = torch.cuda.current_stream(device)
+    streams = [_stream(device, 1 + number) for number in range(min(len(tasks), 6))]
+    for stream in streams:
+        stream.wait_stream(main)
+    for task, stream in zip(tasks, cycle(streams)):
+        with torch.cuda.stream(stream):
+            task()
+    for stream in streams:
+        main.wait_stream(stream)
 
 
 def graphed(step: Callable[..., None], example: dict[str, Tensor]) -> Callable[..., None]:
     """`step` as one CUDA graph, which replaces hundreds of launches. Runs it on `example` first."""
     inputs = {name: tensor.clone() for name, tensor in example.items()}
-    graph, stream = torch.cuda.CUDAGraph(), _capture_stream(example["rows"].device)
+    graph, stream = torch.cuda.CUDAGraph(), _stream(example["rows"].device, 0)
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         step(**inputs)

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 
 from raydib.data.dataset import Features
-from raydib.dib.modules import memory_format
 from raydib.method import Arrays, Json
 
 _VALUES_FOR_SCALING = 2**22  # evenly spread rows give the mean and spread well enough
@@ -43,7 +42,7 @@ class Encoder(nn.Module):
         super().__init__()
         counts = spec["layout"]["categories"]
         self.has_categories = any(counts)
-        self.memory_format = memory_format(spec)
+        self.foreign = "module" in spec  # a user's `view` would fail on channels-last maps
         # For each input: the column it comes from, and the category it stands for, or else -1.
         column = np.repeat(np.arange(len(counts)), np.maximum(counts, 1).astype(int))
         code = [code for count in counts for code in (range(count) if count else [-1])]
@@ -65,11 +64,9 @@ class Encoder(nn.Module):
         words: Tensor | None = None,
     ) -> Tensor:
         if images is not None:
-            return (
-                self._scaled(images)
-                .permute(0, 3, 1, 2)
-                .contiguous(memory_format=self.memory_format)
-            )
+            maps = self._scaled(images).permute(0, 3, 1, 2)
+            # Not `contiguous`, which leaves grey images with channels-last strides.
+            return maps.clone(memory_format=torch.contiguous_format) if self.foreign else maps
         parts = [] if words is None else [words]
         if columns is not None:
             x = self._scaled(columns)

@@ -56,12 +56,10 @@ def build(
         pooled = at + 1 < len(layers) and layers[at + 1]["type"] == "pool"
         owed = bool(relu and pooled and not layer.get("residual") and not layers[at + 1]["norm"])
         blocks[layer["name"]] = _block(layer, relu and not owed)
-    return nn.Sequential(blocks).to(memory_format=memory_format(spec))  # type: ignore[call-overload]
-
-
-def memory_format(spec: Json) -> torch.memory_format:
-    # A user's `view` would fail on channels-last maps.
-    return torch.contiguous_format if "module" in spec else torch.channels_last
+    network = nn.Sequential(blocks)
+    if "module" not in spec:
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
 
 
 def _block(layer: Json, relu: bool) -> nn.Module:

@@ -4,10 +4,12 @@
 """
 
 from collections import defaultdict
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from raydib.dib.device import side_by_side
 from raydib.method import Json
 
 MOMENTUM = 0.9
@@ -39,7 +41,6 @@ class Optimiser:
         self.parameters, self.decay, self.dtype = parameters, spec["weight_decay"], dtype
         self.rate = torch.zeros((), device=device)
         self.steps = torch.zeros((), device=device)
-        self.sgd = spec["optimizer"] == "sgd"
 
         hidden = [p for p in parameters if p.ndim > 1][:-1] if spec["optimizer"] == "muon" else []
         by_shape: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
@@ -64,8 +65,9 @@ class Optimiser:
             if p.grad is None:  # a user's network may leave some weights unused
                 p.grad = torch.zeros_like(p)
         self.steps += 1
-        self._adam()
-        self._muon()
+        side_by_side(
+            [self._adam, *(partial(self._muon, *group) for group in self.muon)], self.rate.device
+        )
         for p in self.parameters:
             p.grad = None
 
@@ -77,11 +79,6 @@ class Optimiser:
             if not group:
                 continue
             ps, grads, means, squares = map(list, zip(*group, strict=True))
-            if self.sgd:
-                torch._foreach_lerp_(means, grads, 0.1)
-                for p, g, m in zip(ps, grads, means):
-                    p.mul_(1 - self.rate * decay).addcmul_(g.lerp(m, 0.9), self.rate, value=-100)
-                continue
             torch._fused_adamw_(
                 *(ps, grads, means, squares, [], [self.steps] * len(ps)),
                 lr=self.rate if self.rate.is_cuda else self.rate.item(),
@@ -93,16 +90,12 @@ class Optimiser:
                 maximize=False,
             )
 
-    def _muon(self) -> None:
-        if not self.muon:
-            return
+    def _muon(self, alike: list[Tensor], momentum: Tensor) -> None:
+        """Matrices of one shape, as one batch."""
+        grads = torch.stack([_matrix(p.grad) for p in alike])  # type: ignore[arg-type]
+        momentum.lerp_(grads, 1 - MOMENTUM)
+        updates = orthogonalised(grads.lerp_(momentum, MOMENTUM).to(self.dtype)).float()
+        scale = 0.2 * max(momentum.shape[1:]) ** 0.5  # the size of Adam's steps, so one rate serves
         kept = 1 - self.decay * self.rate
-        for ps, momentum in self.muon:
-            grads = torch.stack([_matrix(p.grad) for p in ps])  # type: ignore[arg-type]
-            momentum.lerp_(grads, 1 - MOMENTUM)
-            updates = orthogonalised(grads.lerp_(momentum, MOMENTUM).to(self.dtype)).float()
-            scale = (
-                0.2 * max(momentum.shape[1:]) ** 0.5
-            )  # the size of Adam's steps, so one rate serves
-            for p, update in zip(ps, updates, strict=True):
-                _matrix(p).mul_(kept).addcmul_(update, self.rate, value=-scale)
+        for p, update in zip(alike, updates, strict=True):
+            _matrix(p).mul_(kept).addcmul_(update, self.rate, value=-scale)

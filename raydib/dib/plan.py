@@ -86,9 +86,14 @@ def _resolve(settings: MemberSettings, task: Task) -> tuple[Json, Json]:
 def _fast_for(given: Json, task: Task) -> Json:
     """The defaults of `fast` that depend on the data or on other settings."""
     # Few rows need small batches to get enough steps; many rows run faster in large ones.
-    defaults: Json = {"batch_size": 2 ** min(8, max(4, round(math.log2(task.rows / 40))))}
+    batch = given.get("batch_size", 2 ** min(8, max(4, round(math.log2(task.rows / 40)))))
+    defaults: Json = {"batch_size": batch}
+    if image := task.layout.image:
+        defaults["shift"] = min(image[:2]) // 24
     if _is_backbone(given["network"], task) and given["pretrained"] != "none":
         return defaults | {"optimizer": "adam", "learning_rate": 5e-4}
+    if image:  # weights fade over about five epochs, however many steps those take
+        defaults["weight_decay"] = round(min(0.4, 20 * batch / task.rows), 3)
     if given.get("optimizer") == "adam":
         defaults["learning_rate"] = 3e-3
     return defaults

@@ -24,7 +24,7 @@ class MemberSettings(Settings):
     """Sets the defaults of the other settings."""
     first_epochs: Epochs | None = None
     """N: the epochs of a network that starts from scratch."""
-    optimizer: Literal["adam", "muon", "sgd"] | None = None
+    optimizer: Literal["adam", "muon"] | None = None
     """`muon` orthogonalises the updates of hidden layers, and leaves the rest to Adam."""
     learning_rate: Rate | None = None
     """The highest learning rate of a network that starts from scratch."""
@@ -119,6 +119,7 @@ FAST: Json = PAPER | {
     "schedule": "decay",
     "weight_decay": 0.05,
     "label_smoothing": 0.05,
+    "batch_norm": True,
     "keep_epoch": "last",
     "precision": "mixed",
     "shrinkage": 0.25,

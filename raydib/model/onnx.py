@@ -3,7 +3,6 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +43,6 @@ def write_onnx(chains: Chains, layout: Layout, sample: Features, path: str | Pat
     """
     if any(chain[0].spec["engine"] != "network" for chain, _ in chains):
         raise InputError("--onnx takes networks only; add --distill to turn this model into one")
-    if missing := [name for name in ("onnx", "onnxscript", "onnxruntime") if not find_spec(name)]:
-        raise InputError(f"--onnx needs {', '.join(missing)}: pip install 'raydib[onnx]'")
     import onnxruntime
 
     # At least two rows: the exporter takes a size of one to be fixed.

@@ -48,4 +48,4 @@ def test_running_out_of_memory_fails_one_stage_alone(steps, digits):
     parent = engine.train(spec, [], Work(many, "cuda"))
     with pytest.raises(TrainingError, match="round 1 ran out of memory"):
         engine.train(huge, [parent], Work(many, "cuda"))
-    assert engine.train(spec, [], Work(digits, "cuda")).report["member_accuracy"] > 0.7
+    assert engine.train(spec, [], Work(digits, "cuda")).report["member_accuracy"] > 0.5

@@ -123,7 +123,7 @@ def test_a_layers_keys_must_suit_its_type(layer, message):
 
 
 def test_describe_lists_shapes_and_insertion_points():
-    lines = plan.describe(plan.DIB.settings(network="small"), MNIST)
+    lines = plan.describe(plan.DIB.settings(network="small", recipe="paper"), MNIST)
     assert lines[5].split() == ["pool", "2×2", "32×4×4", "0", "<-", "insert_at:", "4"]
     assert lines[-1].split() == ["total", "80,202"]
 
