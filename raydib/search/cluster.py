@@ -5,12 +5,15 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
+
+import psutil
 
 from raydib.errors import InputError
 
@@ -48,7 +51,30 @@ def connected(address: str | None) -> Iterator[bool]:
                     raise
                 cause = str(error).strip().splitlines()[0]
                 raise InputError(f"cannot join the Ray cluster at {address}: {cause}") from None
+        if not address:
+            stack.enter_context(_undertaker(options["_temp_dir"]))
         yield not address
+
+
+@contextlib.contextmanager
+def _undertaker(folder: str) -> Iterator[None]:
+    """Tidies up if this process is killed: Ray's agents would linger for a minute."""
+    import ray
+
+    (raylet,) = ray._private.worker._global_node.all_processes["raylet"]
+    agents = [str(each.pid) for each in psutil.Process(raylet.process.pid).children()]
+    script = 'read _ || { kill -9 "$@"; sleep 1; rm -rf "$0"; }'
+    with subprocess.Popen(
+        ["sh", "-c", script, folder, *agents],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.communicate(b"\n")
 
 
 def _joined(address: str) -> dict[str, Any]:
@@ -86,6 +112,9 @@ def _embedded() -> Iterator[dict[str, Any]]:
         # The API server asks cloud metadata services where it is, even with statistics off.
         stack.enter_context(patch("ray._private.node.Node.start_api_server"))
         stack.enter_context(patch("ray._private.node.Node.start_monitor"))  # nothing to autoscale
+        # Its agent then loads no metrics or job modules, and starts sooner.
+        agent = "ray._private.utils.get_dashboard_dependency_error"
+        stack.enter_context(patch(agent, return_value=ImportError()))
         folder = tempfile.TemporaryDirectory(prefix="raydib", dir=base, ignore_cleanup_errors=True)
         yield {
             "address": "local",

@@ -33,7 +33,6 @@ _TUNE = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_FORCE_TRIAL_CLEANUP_S": "1",
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",
 }
 _ACTOR_START_SECONDS = 20.0
@@ -126,11 +125,10 @@ def run(
 ) -> None:
     """Returns when the dispatcher has finished, or when `tick` returns False."""
     searcher = _Searcher(dispatcher, supplies.blueprint.seats, nodes)
-    # Tune would put the driver's AWS keys on every worker's command line.
-    sent = {name for name in class_cache.ENV_VARS_TO_PROPAGATE if not name.startswith("AWS_")}
     with (
         patch.dict(os.environ, _TUNE),
-        patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", sent),
+        # Tune would put the driver's AWS keys on every worker's command line.
+        patch.multiple(class_cache, ENV_VARS_TO_PROPAGATE=set(), DEFAULT_ENV_VARS={}),
         tempfile.TemporaryDirectory(prefix="raydib-tune-", ignore_cleanup_errors=True) as scratch,
         contextlib.suppress(_Over),
     ):
