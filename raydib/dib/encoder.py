@@ -53,9 +53,9 @@ class Encoder(nn.Module):
 
     def _scaled(self, values: Tensor) -> Tensor:
         scaled = (values.float() - self.mean) * self.scale
-        if not values.is_floating_point():
-            return scaled
-        return scaled.nan_to_num(0.0).clamp(-_FARTHEST, _FARTHEST)
+        if values.is_floating_point():
+            scaled = scaled.nan_to_num(0.0)
+        return scaled.clamp(-_FARTHEST, _FARTHEST)
 
     def forward(
         self,

@@ -7,36 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from raydib.dib import foreign
+from raydib.dib.blocks import Dropout, Flatten, GlobalPool, MaxPool, Residual
 from raydib.method import Arrays, Json
-
-
-class Flatten(nn.Module):
-    """In channels-last order, which moves no data."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        return maps.permute(0, 2, 3, 1).flatten(1)
-
-
-class GlobalPool(nn.Module):
-    def forward(self, maps: Tensor) -> Tensor:
-        return maps.mean((2, 3))
-
-
-class Dropout(nn.Dropout):
-    """On a CPU, cuts each random word into four draws: PyTorch's own spends a word on each."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not self.training or input.device.type != "cpu":
-            return super().forward(input)
-        words = torch.empty(input.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        draws = words.view(torch.int16).as_strided(input.shape, input.stride())
-        kept = draws >= min(round(self.p * 2**16), 2**16 - 1) - 2**15
-        return input * kept.view(torch.uint8).to(input.dtype).mul_(1 / (1 - self.p))
-
-
-class Residual(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
 
 
 def build(
@@ -78,7 +50,7 @@ def _block(layer: Json, relu: bool) -> nn.Module:
         parts["map"] = nn.Linear(prod(before), width, bias=not norm)
     else:
         parts["pool"] = (
-            nn.MaxPool2d(layer["kernel"], layer["stride"]) if kind == "pool" else GlobalPool()
+            MaxPool(layer["kernel"], layer["stride"]) if kind == "pool" else GlobalPool()
         )
     if norm:
         parts["norm"] = nn.BatchNorm1d(width) if kind == "dense" else nn.BatchNorm2d(width)

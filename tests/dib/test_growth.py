@@ -5,7 +5,6 @@ import torch
 from raydib.dib.encoder import Encoder
 from raydib.dib.ensemble import Ensemble
 from raydib.dib.growth import grow, inherited
-from raydib.dib.modules import Dropout
 
 
 def grown(steps, trained, **settings):
@@ -53,11 +52,3 @@ def test_frozen_layers_are_stored_once_and_computed_once(trained):
         if name.endswith(".map") and isinstance(m, torch.nn.Conv2d)
     ]
     assert [name.split(".")[-2] for name in convolutions] == ["base0", "base2", "added1", "added2"]
-
-
-@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
-def test_dropout_drops_its_share_and_keeps_the_mean(share):
-    torch.manual_seed(0)
-    dropped = Dropout(share)(torch.ones(501, 7, 9, 5).to(memory_format=torch.channels_last))
-    assert (dropped == 0).float().mean() == pytest.approx(share, abs=0.005)
-    assert dropped.mean() == pytest.approx(1, abs=0.03)
