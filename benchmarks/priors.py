@@ -6,6 +6,7 @@
 
 FOLDER holds text/clinc150.csv and text/clinc150_domains.json (Larson et al. 2019, CC BY 3.0).
 Every weight is chosen on validation rows, and every accuracy is on the test rows. One thread.
+`mixture` and the wrong priors use `auto`; `best of 11` and `loss` pick among 0, 0.1, ..., 1.
 """
 
 import argparse
@@ -50,7 +51,11 @@ def wrong_keywords(names: list[str], share: float, seed: int) -> dict[str, list[
 
 
 def draw(
-    table: pd.DataFrame, names: list[str], sizes: dict[str, int], seed: int, folder: Path
+    table: pd.DataFrame,
+    names: list[str],
+    sizes: dict[str, int],
+    seed: int,
+    folder: Path,
 ) -> Problem:
     """A subset with `sizes` rows of each class in a split, read as any user's files are."""
     data: Json = {"label": "label", "text": ["text"]}
@@ -60,7 +65,11 @@ def draw(
             part = part.groupby("label").sample(sizes[key], random_state=seed)
         data[key] = str(folder / f"{key}.csv")
         part.to_csv(data[key], index=False)
-    space = {"data": data, "prior": {"keywords": keywords(names)}, "methods": {"logitboost": {}}}
+    space = {
+        "data": data,
+        "prior": {"keywords": keywords(names)},
+        "methods": {"logitboost": {}},
+    }
     return prepare(Space.load(space | {"search": {"seed": seed}}))
 
 
@@ -91,6 +100,9 @@ def accuracies(problem: Problem, settings: Json, with_loss: bool) -> dict[str, f
         weight = fit_weight(chain[-1].validation, known, held.labels).weight
         found[title] = accuracy(mix(q, prior.probabilities(test_rows), weight))
         found.setdefault("weight", weight)
+    mixtures = (mix(chain[-1].validation, held.features.prior, w) for w in WEIGHTS)
+    searched = WEIGHTS[np.argmax([score(each, held.labels)["accuracy"] for each in mixtures])]
+    found["best of 11"] = accuracy(mix(q, test.features.prior, searched))
     if with_loss:
         each = ({**settings, "prior_use": "loss", "prior_weight": w} for w in WEIGHTS)
         chains = (train(problem, values, work) for values in each)
@@ -118,6 +130,11 @@ def curves(table: pd.DataFrame, domains: dict[str, list[str]], options: argparse
         print(f"Worst change of `auto` against data alone, {title}: {worst}")
     means = cells.groupby("rows a class").mean()
     means.insert(3, "gain", means["mixture"] - means["data alone"])
+    means.insert(
+        means.columns.get_loc("best of 11") + 1,
+        "its gain",
+        means["best of 11"] - means["data alone"],
+    )
     markdown(means.round(1).assign(weight=means["weight"].round(2)).reset_index())
 
 

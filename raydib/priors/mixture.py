@@ -9,9 +9,7 @@ from raydib.metrics import METRICS, PROBABILITY_FLOOR, row_scores
 
 FOLDS = 5
 STEPS = 1000  # a fitted weight is a multiple of 1 / STEPS
-# A wrong prior wins weight by softening an overconfident model, and then moves the metric by
-# chance alone. So the cross-fitted gain must exceed this many of its standard errors.
-MARGIN = 1.5
+MARGIN = 1.5  # standard errors, beyond which a gain is not put down to chance
 
 
 class FittedWeight(NamedTuple):
@@ -43,9 +41,17 @@ def fit_weight(
     weights = np.array([_likeliest(*terms.compress(folds != k, axis=1)) for k in range(FOLDS)])
     held_out = mix(q, prior, weights[folds, None])
     gain = METRICS[metric] * (row_scores(metric, q, labels) - row_scores(metric, held_out, labels))
-    if gain.mean() > MARGIN * gain.std() / np.sqrt(len(gain)):
+    # A wrong prior wins weight by softening an overconfident model, as a uniform one would, and
+    # then moves the metric by chance.
+    softened = mix(model, np.array(1 / q.shape[1]), weight)
+    knowledge = np.log(mix(model, known, weight) / softened)
+    if gain.mean() > 0 and (_clear(gain) or _clear(knowledge)):
         return FittedWeight(weight, held_out)
     return FittedWeight(0.0, q)
+
+
+def _clear(gains: np.ndarray) -> bool:
+    return bool(gains.mean() > MARGIN * gains.std() / np.sqrt(len(gains)))
 
 
 def _likeliest(model: np.ndarray, change: np.ndarray, pull: np.ndarray) -> float:

@@ -53,6 +53,14 @@ def test_a_wrong_prior_that_only_softens_the_model_gets_no_weight():
     assert fitted.held_out is q
 
 
+@pytest.mark.parametrize(("elsewhere", "kept"), [(0.55, True), (0.05, False)])
+def test_one_lucky_row_admits_only_a_prior_that_beats_a_uniform_one(elsewhere, kept):
+    # The model is sure on 99 rows and wrong on 20 of them; the prior mends the last row alone.
+    true = np.c_[[*[1.0] * 79, *[0.0] * 20, 0.499], [*[elsewhere] * 79, *[0.55] * 20, 1.0]]
+    q, prior = (np.c_[column, 1 - column] for column in true.T)
+    assert (fit_weight(q, prior, np.zeros(100, int)).weight > 0) == kept
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.integers(0, 10**6), st.integers(1, 60), st.floats(0, 200), st.sampled_from(list(METRICS)))
 def test_fitting_never_scores_below_the_model_alone(seed, rows, sharpness, metric):
