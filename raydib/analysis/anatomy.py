@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from raydib.analysis import wording
+from raydib.analysis.predictions import is_mixture
 from raydib.analysis.results import Results
 from raydib.analysis.verdict import kind
 from raydib.method import Json
@@ -42,10 +43,11 @@ def _member(results: Results, row: pd.Series, share: float) -> Member:
     metric, chain = results.metric, results.folder.lineage(row["stage"])
     ends = results.current[results.current["stage"].isin([stage.key for stage in chain])]
     ends = ends.sort_values("prior_weight").drop_duplicates("stage").set_index("stage")
+    so_far = "without the prior" if row["prior_weight"] and is_mixture(row) else "so far"
     stages = [
         {
             "rounds": str(ends.loc[stage.key, "rounds"]),
-            f"{wording.NAMES[metric]} so far": wording.score(metric, ends.loc[stage.key, metric]),
+            f"{wording.NAMES[metric]} {so_far}": wording.score(metric, ends.loc[stage.key, metric]),
             "time": wording.seconds(stage.seconds),
             **{k: wording.setting(v) for k, v in stage.report.items() if k not in _SHOWN_ALREADY},
         }
@@ -63,7 +65,7 @@ def _member(results: Results, row: pd.Series, share: float) -> Member:
 
 
 def _layer(layer: Json) -> Layer:
-    label = "output" if layer["name"] == "output" else layer.get("label", layer["type"])
+    label = "output" if layer["name"] == "output" else str(layer.get("label", layer["type"]))
     if "kernel" in layer:
         label += f" {layer['kernel']}×{layer['kernel']}"
     if layer.get("residual"):

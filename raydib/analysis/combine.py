@@ -53,13 +53,14 @@ def combine(
         alone[unseen] = options[first][unseen]
     names, options, shares, _ = selector.choose(None)
     members = {name: float(share) for name, share in zip(names, shares, strict=True) if share}
+    name = next(iter(members))
     if len(members) > 1:
-        row = _row(results, selector, members) | score(held_out, labels)
+        row: Json = _row(results, selector, members) | score(held_out, labels)
+        name = row["candidate"]
         row["refit_accuracy"] = score(blend(options, shares), labels)["accuracy"]
-        folder.files.write(held_out_file(row["candidate"]), pack({"probabilities": held_out}))
+        folder.files.write(held_out_file(name), pack({"probabilities": held_out}))
         folder.write_combination(Combination(row, members))
         publish(folder)
-    name = row["candidate"] if len(members) > 1 else next(iter(members))
     return Combined(folder.candidate(name), members, score(alone, labels)[results.metric])
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from raydib import __version__
 from raydib.analysis import comparison, wording
 from raydib.analysis.results import Results
 from raydib.analysis.verdict import kind
@@ -61,7 +60,7 @@ def render(runs: Sequence[Results]) -> str:
         cautions=comparison.cautions(runs),
         # As `plotly.offline.get_plotlyjs` finds it, without that module's import of IPython.
         plotly=Markup((files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")),
-        made=f"raydib {__version__}, {now()[:16].replace('T', ' ')} UTC",
+        made=now()[:16].replace("T", " "),
     )
 
 

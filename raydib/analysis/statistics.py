@@ -30,6 +30,11 @@ def interval(metric: str, scores: np.ndarray, labels: np.ndarray) -> tuple[float
     return wilson(mean, len(counts) ** 2 / float((1 / counts).sum()))
 
 
+def widest_gap(first: np.ndarray, second: np.ndarray) -> float:
+    """The far end of a 95% interval for the difference of two candidates' scores."""
+    return abs(float((first - second).mean())) + _Z * _standard_error(first - second)
+
+
 def paired_p(first: np.ndarray, second: np.ndarray) -> float:
     """The two-sided p-value for equal means of two candidates' scores on the same rows."""
     differences = first - second

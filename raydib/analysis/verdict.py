@@ -76,9 +76,10 @@ class Verdict:
 
 
 def kind(row: pd.Series) -> str:
+    prior = f", {row['prior_weight']:.0%} prior" if row["prior_weight"] else ""
     if row["method"] in NETWORK_METHODS and row["rounds"] == 1:
-        return "one network"
-    return f"{row['method']}, {wording.count(row['rounds'], 'round')}"
+        return f"one network{prior}"
+    return f"{row['method']}, {wording.count(row['rounds'], 'round')}{prior}"
 
 
 def one_network(candidates: pd.DataFrame) -> pd.Series:

@@ -3,13 +3,15 @@
 import json
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pandas as pd
 
 from raydib.analysis import anatomy, progress, wording
 from raydib.analysis.figures.front import cloud
 from raydib.analysis.results import Results
+from raydib.analysis.statistics import widest_gap
 from raydib.analysis.verdict import decide, kind, one_network
 from raydib.method import Json
 from raydib.metrics import COSTS, METRICS
@@ -62,7 +64,7 @@ class View:
         if not self.interval(best):
             return ["The stored predictions are missing, so there are no intervals and no ties."]
         said = [f"On {rows}, the best score's 95% interval is {self.interval(best)}."]
-        if verdict.optimism is not None:
+        if verdict.optimism is not None and verdict.optimism >= 1e-4:  # else it would print as 0
             expected = best[metric] + self.results.sign * verdict.optimism
             said.append(
                 f"It won among {len(self.results.current):,} candidates on those same rows, which "
@@ -70,13 +72,18 @@ class View:
                 f"expect nearer {self.score(expected)} on new data."
             )
         if verdict.cheapest is not None and verdict.cheapest["candidate"] != best["candidate"]:
-            said.append("A tie means that these rows cannot tell the two apart. More rows might.")
+            pair = pd.DataFrame([best, verdict.cheapest])
+            gap = widest_gap(*cast(list[np.ndarray], self.results.predictions.each(pair, metric)))
+            said.append(
+                "A tie means only that these rows cannot tell the two apart: "
+                f"the cheaper one may be up to {wording.gap(metric, gap)} worse."
+            )
         if test := self.test(best["candidate"]):
             said.append(
                 f"Its accuracy on the test split, which had no say in the choice, is {test}."
             )
         else:
-            said.append("It has no test score yet; `raydib evaluate` gives one free of that bias.")
+            said.append("It has no test score yet; `raydib evaluate` gives one on unseen rows.")
         return said
 
     def duel_caveat(self) -> str:
@@ -120,9 +127,9 @@ class View:
     def table(self) -> Json:
         """For the sortable table and the details of a point, column by column."""
         rows, metric, cost = self.listed, self.results.metric, self.results.cost
-        records = rows[["candidate", "method", "rounds", "low", "high", "best", "tied"]].to_dict(
-            "records"
-        )
+        records = rows[
+            ["candidate", "method", "rounds", "prior_weight", "low", "high", "best", "tied"]
+        ].to_dict("records")
         measured = {
             name: _column(wording.NAMES[name], rows[name], partial(spell, name))
             for names, spell in ((METRICS, wording.score), (COSTS, wording.cost))

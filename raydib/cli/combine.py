@@ -26,6 +26,7 @@ def combine(
     from raydib.analysis.run import open_run
     from raydib.analysis.verdict import kind
     from raydib.cli.table import plain
+    from raydib.metrics import METRICS
 
     opened = open_run(run)
     with Console(stderr=True).status("Combining"):
@@ -48,9 +49,11 @@ def combine(
             f"Cross-fitted {wording.NAMES[metric]}: {score}; picking one candidate the same way "
             f"gives {wording.score(metric, found.alone)}.",
         ]
-        if on_front:
-            lines.append(f"It is on the front. Next: {wording.export_command(run, name)}")
-        else:
-            lines.append("It is not on the front: another candidate is as good and costs no more.")
+        gained = METRICS[metric] * (found.alone - row[metric]) > 0
+        if not on_front:
+            why = ", whose scores are flattered by being picked" if gained else ""
+            lines.append(f"It is not on the front{why}.")
+        if on_front or gained:
+            lines.append(f"Next: {wording.export_command(run, name)}")
     for line in lines:
         Console().print(plain(line), soft_wrap=True)

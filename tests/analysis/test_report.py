@@ -91,6 +91,7 @@ def test_points_and_rows_lead_to_their_export_command(ladder, visit):
             return shlex.split(page.inner_text(".details code"))
 
         assert "87.50% (85.00% to 90.00%)" in page.inner_text(".pick")
+        assert "may be up to 2.13 points worse" in page.inner_text("main")
         assert offered() == ["raydib", "export", str(ladder.path), ladder.best, "--out", "model"]
         page.locator(".front .point").first.click(force=True)
         page.locator(".details h3", has_text=ladder.beaten).wait_for()

@@ -90,7 +90,9 @@ def _points(rows: pd.DataFrame, metric: str, cost: str) -> Json:
     notes = [
         f"<b>{wording.score(metric, row[metric])}</b> for {wording.cost(cost, row[cost])}<br>"
         f"{style.text(kind(row))}<br>{style.text(row['candidate'])}"
-        for row in rows[["candidate", "method", "rounds", metric, cost]].to_dict("records")
+        for row in rows[["candidate", "method", "rounds", "prior_weight", metric, cost]].to_dict(
+            "records"
+        )
     ]
     return {
         "x": rows[cost].tolist(),

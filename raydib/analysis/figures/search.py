@@ -48,7 +48,7 @@ def sharing(results: Results) -> go.Figure | None:
     return style.figure(
         [spent, unshared],
         xaxis={"title": "trial", "tickformat": ",d", **({"dtick": 1} if len(time) < 10 else {})},
-        yaxis={"title": "training time so far", "ticksuffix": f" {unit}"},
+        yaxis={"title": "training time so far", "ticksuffix": f" {unit}", "rangemode": "tozero"},
         legend={"traceorder": "normal"},
         height=320,
     )

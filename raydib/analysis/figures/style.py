@@ -10,7 +10,7 @@ from raydib.method import Json
 
 INK, MUTED, GRID = "#1c2430", "#5d6878", "#e8ebf0"
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00")
 _METHODS = dict(zip(("dib", "logitboost", "single", "adaboost", "combine"), PALETTE, strict=False))
 _AXIS = {
     "gridcolor": GRID,
