@@ -86,7 +86,8 @@ class Nodes:
             if self._embedded and not has_gpu:
                 self._cuda[each["NodeID"]] = False
                 continue
-            there = NodeAffinitySchedulingStrategy(each["NodeID"], soft=False)
+            # Ray's annotations leave this strategy out.
+            there: Any = NodeAffinitySchedulingStrategy(each["NodeID"], soft=False)
             task = ray.remote(num_cpus=0, max_calls=1, scheduling_strategy=there)(probe)
             probes[task.remote(has_gpu)] = each
         done, _ = ray.wait(list(probes), num_returns=len(probes), timeout=_PROBE_SECONDS)
