@@ -16,6 +16,7 @@ from raydib.search.worker import Blueprint, Job
 from raydib.space.search import SearchSpec
 from raydib.store.records import UNFINISHED, Status, TrialRecord, Visit
 
+_LEAST_SHARE = 0.75  # of an equal part of the trials, which each method is sure of
 _DRAWS = 16  # in one call, so that the driver stays responsive when everything is held back
 
 
@@ -96,7 +97,7 @@ class Planner(Dispatcher):
         self.queue(proposal)
 
     def next(self, methods: Collection[str]) -> Job | None:
-        for method in sorted(methods, key=self._turn):
+        for method in sorted(filter(self._within_share, methods), key=self._turn):
             proposer = self.proposers.get(method)
             for _ in range(_DRAWS):
                 if job := super().next([method]):
@@ -107,6 +108,15 @@ class Planner(Dispatcher):
                 if proposal := proposer.next():
                     self.queue(proposal)
         return None
+
+    def _within_share(self, method: str) -> bool:
+        """A quick method must not use up the trials while a slow one waits for its first stage."""
+        if self._again[method] or self._trials == math.inf:
+            return True
+        least = int(_LEAST_SHARE * self._trials / len(self.proposers))
+        others = (other for other in self.left() if other != method and other in self.proposers)
+        owed = sum(max(least - self._started[other], 0) for other in others)
+        return self._started[method] < least or len(self.ledger.records) + owed < self._trials
 
     def _turn(self, method: str) -> float:
         """Methods take turns, more often the more of the front and its best end they hold."""

@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits
 
 from raydib.errors import InputError, RunError
 from raydib.search.hardware import Node
+from raydib.search.worker import Worker
 from tests.support import InlineRunner, run_inline
 
 DIGITS = {"name": "digits", "rows": 300}
@@ -139,3 +140,21 @@ def test_mixed_gpus_are_refused_unless_pinned(tmp_path):
     runner = InlineRunner([Node(2, 1, "A100"), Node(2, 1, "T4")])
     with pytest.raises(InputError, match="mixes A100 and T4"):
         run_inline(space({"dib": {}}), tmp_path, runner=runner)
+
+
+def test_a_quick_method_leaves_trials_for_a_slow_one(tmp_path):
+    class SlowNetworks(InlineRunner):
+        def run(self, dispatcher, supplies, space, tick):
+            worker, stuck = Worker(supplies), dispatcher.next(["dib"])
+            while job := dispatcher.next(dispatcher.left()):  # all DIB trials share their root
+                assert job.method == "logitboost"
+                for report in worker.run(job):
+                    dispatcher.hear(job.trial, report)
+            for report in worker.run(stuck):
+                dispatcher.hear(stuck.trial, report)
+            super().run(dispatcher, supplies, space, tick)
+
+    dib = {"rounds": 2, "first_epochs": 1, "later_epochs": 1, "layer_width": {"low": 4, "high": 32}}
+    methods = {"dib": dib, "logitboost": {"rounds": 4, "leaves": {"low": 2, "high": 40}}}
+    run = run_inline(space(methods, trials=8), tmp_path, runner=SlowNetworks())
+    assert run.table("trials")["method"].value_counts().to_dict() == {"logitboost": 5, "dib": 3}
