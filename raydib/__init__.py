@@ -8,6 +8,7 @@ import_module("raydib.search")
 
 from raydib.api import evaluate, resume, search  # noqa: E402
 from raydib.errors import InputError, RunError  # noqa: E402
+from raydib.version import __version__  # noqa: E402
 
 if TYPE_CHECKING:
     from raydib.analysis.run import Run, open_run
@@ -16,13 +17,13 @@ if TYPE_CHECKING:
     from raydib.model.load import load_model
     from raydib.model.logitboost_classifier import LogitBoostClassifier
 
-__version__ = "0.1.0"
 __all__ = [
     "DIBClassifier",
     "InputError",
     "LogitBoostClassifier",
     "Run",
     "RunError",
+    "__version__",
     "evaluate",
     "export",
     "load_model",

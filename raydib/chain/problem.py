@@ -99,7 +99,7 @@ def prepare(
     validation = _with_prior(loaded.validation, source) if loaded.validation else None
     dataset = Dataset(schema.layout, _with_prior(loaded.train, source), validation)
     fingerprints = dict(loaded.fingerprints)
-    if source:
+    if source and dataset.train.features.prior is not None:
         loaded.notes.extend(notes(source, loaded.train, dataset.train.features.prior))
         splits = [dataset.train, *([validation] if validation else [])]
         fingerprints["prior"] = digest(*(split.features.prior for split in splits))

@@ -7,7 +7,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from raydib import __version__
 from raydib.cli.check import check, schema
 from raydib.cli.clean import clean
 from raydib.cli.combine import combine
@@ -20,6 +19,7 @@ from raydib.cli.report import report
 from raydib.cli.search import resume, search
 from raydib.cli.status import status
 from raydib.errors import InputError, RunError, TrainingError
+from raydib.version import __version__
 
 app = typer.Typer(
     add_completion=False,

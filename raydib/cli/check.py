@@ -60,8 +60,8 @@ def _data(problem: Problem) -> Iterator[str]:
     names = loaded.schema.classes
     shown = ", ".join(f"{names[k]} ({counts[k]:,})" for k in range(min(len(names), 10)))
     yield f"  {len(names):,} classes: {shown}{', ...' * (len(names) > 10)}"
-    if problem.prior:
-        right = problem.scored.features.prior.argmax(axis=1) == problem.scored.labels  # type: ignore[union-attr]
+    if (prior := problem.scored.features.prior) is not None:
+        right = prior.argmax(axis=1) == problem.scored.labels
         yield f"  the prior alone is right on {right.mean():.1%} of the validation rows"
     yield from (f"  {note}" for note in loaded.notes)
 

@@ -61,7 +61,8 @@ def _undertaker(folder: str) -> Iterator[None]:
     """Tidies up if this process is killed: Ray's agents would linger for a minute."""
     import ray
 
-    (raylet,) = ray._private.worker._global_node.all_processes["raylet"]
+    node: Any = ray._private.worker._global_node
+    (raylet,) = node.all_processes["raylet"]
     agents = [str(each.pid) for each in psutil.Process(raylet.process.pid).children()]
     script = 'read _ || { kill -9 "$@"; sleep 1; rm -rf "$0"; }'
     with subprocess.Popen(

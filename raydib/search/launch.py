@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from raydib import __version__
 from raydib.chain.problem import Problem, prepare, reopen
 from raydib.errors import InputError, RunError
 from raydib.search import budgets, estimate
@@ -21,6 +20,7 @@ from raydib.store.claim import Claim
 from raydib.store.records import UNFINISHED, Budget, TrialRecord
 from raydib.store.run import RunFolder
 from raydib.store.tables import publish
+from raydib.version import __version__
 
 Location = str | os.PathLike[str]
 SpaceSource = Location | Mapping[str, Any]

@@ -6,11 +6,11 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from raydib import __version__
 from raydib.errors import InputError
 from raydib.search.autoscaler import node_types
 from raydib.search.hardware import Node
 from raydib.store.files import Folder
+from raydib.version import __version__
 
 _TYPE = "accelerator_type:"
 _REFRESH_SECONDS = 2.0

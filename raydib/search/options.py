@@ -71,7 +71,7 @@ class Options:
 
     def examples(self, method: str, count: int) -> list[tuple[Json, list[Step]]]:
         """Some configurations that can be trained, with their plans."""
-        found = []
+        found: list[tuple[Json, list[Step]]] = []
         for values in itertools.chain(self._companions(method), self.grid(method, 0)):
             if len(found) >= count:
                 break

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from raydib import __version__
 from raydib.chain.candidates import Judge
 from raydib.chain.problem import Problem
 from raydib.digest import digest
@@ -20,6 +19,7 @@ from raydib.search.worker import Blueprint, Supplies
 from raydib.store.records import UNFINISHED, Budget, TrialRecord
 from raydib.store.run import RunFolder
 from raydib.store.tables import publish
+from raydib.version import __version__
 
 _TABLE_SECONDS = 1.0
 _TABLE_SHARE = 0.03  # of the driver's time, since the tables grow with the search

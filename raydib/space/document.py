@@ -53,7 +53,7 @@ def line_of(path: Path, keys: Sequence[str | int]) -> int | None:
     node, line = YAML().load(path.read_bytes()), None
     for key in keys:
         try:
-            place = node.lc.item(key) if isinstance(node, list) else node.lc.key(key)
+            place = node.lc.data[key]
             node, line = node[key], place[0] + 1
         except (AttributeError, KeyError, IndexError, TypeError):
             continue  # pydantic's locations also name the members of a union

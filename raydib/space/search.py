@@ -28,7 +28,7 @@ Duration = Annotated[
 
 
 class SearchSpec(Section):
-    trials: int | None = Field(None, ge=1, le=1_000_000)
+    trials: int | None = Field(default=None, ge=1, le=1_000_000)
     """How many trials to run. With no time limit either: a whole grid, or 40 trials."""
     time_limit: Duration | None = None
     """When to stop, such as 90s, 15m or 2h."""
@@ -36,7 +36,7 @@ class SearchSpec(Section):
     """How configurations are chosen."""
     prune: bool | None = None
     """Stop trials that cannot plausibly reach the front. By default, all but a grid do."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds the splits, the training and the sampler."""
     metric: Literal["accuracy", "balanced_accuracy", "log_loss"] = "accuracy"
     """The first objective, on the validation split."""
@@ -51,9 +51,9 @@ class SearchSpec(Section):
 class Share(Section):
     """What one trial is given."""
 
-    cpu: float | None = Field(None, gt=0)
+    cpu: float | None = Field(default=None, gt=0)
     """Cores, and so threads. The default is 1."""
-    gpu: float | None = Field(None, ge=0, le=1)
+    gpu: float | None = Field(default=None, ge=0, le=1)
     """A GPU or a part of one. By default networks take one where the cluster has any."""
     accelerator: str | None = None
     """The GPU type to pin on a mixed cluster, by Ray's name for it, such as H100."""
