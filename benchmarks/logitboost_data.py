@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GroupShuffleSplit, train_test_split
 
 # name: (file, training rows in file order or None for a seeded split, columns to leave out)
 TABLES = {
     "letter": ("letterrecognition", 16_000, []),
     "satellite": ("satellite", 4435, []),
     "soybean": ("soybean", 307, []),
-    "vowel": ("vowel", 528, ["V1"]),
+    "vowel": ("vowel", 528, []),
     "breastcancer": ("breastcancer", None, ["Id"]),
     "housevotes": ("housevotes84", None, []),
     "sonar": ("sonar", None, []),
@@ -30,6 +30,7 @@ class Problem:
     test_y: np.ndarray
     categories: tuple[int, ...] = ()  # as in `Layout`
     image: tuple[int, int, int] | None = None
+    groups: np.ndarray | None = None  # of the training rows, where the test rows have other groups
 
     @property
     def classes(self) -> int:
@@ -42,14 +43,21 @@ class Problem:
 
     def for_tuning(self, seed: int = 0) -> "Problem":
         """The training rows alone, up to a fifth of them standing in for the test rows."""
-        held = min(len(self.y) // 5, 50_000)
-        x, held_x, y, held_y = train_test_split(self.x, self.y, test_size=held, random_state=seed)
-        return Problem(x, y, held_x, held_y, self.categories, self.image)
+        if self.groups is None:
+            size = min(len(self.y) // 5, 50_000)
+            kept, held = train_test_split(np.arange(len(self.y)), test_size=size, random_state=seed)
+        else:
+            splitter = GroupShuffleSplit(1, test_size=0.2, random_state=seed)
+            kept, held = next(splitter.split(self.x, groups=self.groups))
+        x, y = self.x, self.y
+        return Problem(x[kept], y[kept], x[held], y[held], self.categories, self.image)
 
 
 def _table(name: str, folder: Path) -> Problem:
     file, train, dropped = TABLES[name]
-    frame = pd.read_csv(folder / "tables" / f"{file}.csv").drop(columns=dropped)
+    frame = pd.read_csv(folder / "tables" / f"{file}.csv")
+    groups = frame.pop("V1").to_numpy()[:train] if name == "vowel" else None  # the speaker
+    frame = frame.drop(columns=dropped)
     y = pd.factorize(frame.pop("label"), sort=True)[0]
     categories = [0] * frame.shape[1]
     for position, column in enumerate(frame):
@@ -60,7 +68,7 @@ def _table(name: str, folder: Path) -> Problem:
     if train is None:
         x, test_x, y, test_y = train_test_split(x, y, test_size=0.4, random_state=0, stratify=y)
         return Problem(x, y, test_x, test_y, tuple(categories))
-    return Problem(x[:train], y[:train], x[train:], y[train:], tuple(categories))
+    return Problem(x[:train], y[:train], x[train:], y[train:], tuple(categories), groups=groups)
 
 
 def _generated(classes: int, rows: int = 1_000_000, test: int = 100_000) -> Problem:

@@ -32,7 +32,11 @@ class Raydib:
     KNOBS = _COMMON | {
         "l2": (0.1, 1, 10, 100),
         "min_leaf": (1, 5, 20, 100),
-        "special": ("random", "confusion"),
+        "special": (
+            {"code_choice": "random"},
+            {"code_choice": "confusion"},
+            {"code": "one-vs-rest"},
+        ),
     }
 
     def __init__(self, problem: Problem, knob: dict, threads: int, seed: int) -> None:
@@ -47,7 +51,7 @@ class Raydib:
             max_step=knob["clip"],
             l2=knob["l2"],
             min_leaf=knob["min_leaf"],
-            code_choice=knob["special"],
+            **knob["special"],
         )
         words = problem.x.shape[1] if sparse.issparse(problem.x) else 0
         layout = Layout(problem.classes, problem.image, problem.categories, words)

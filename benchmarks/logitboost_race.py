@@ -8,7 +8,7 @@ number of one-knob moves, under the same time limit a run, to reach the target s
 is the rivals' lowest validation error plus one standard error. FILE keeps every run, so tuning
 goes on where it stopped.
 
-`race` trains each library's winner on all training rows, under the same limit. The target is the
+`race` trains each library's winner on all training rows. The target is the
 lower of the rivals' test errors at their tuned number of rounds. For every library the time is that
 of first reaching it, binning included. Small tables average errors over five seeds.
 """
@@ -43,6 +43,7 @@ MOVES = [
     *[("min_leaf", 1), ("clip", -1), ("clip", 1), ("bins", -1), ("bins", 1), ("special", -1)],
 ]
 Curve = list[tuple[int, float, float]]  # rounds, seconds, error
+FAILED = [(1, 0.0, 1.0)]
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,22 @@ EFFORT = dict.fromkeys(PROBLEMS, _SMALL) | {
 }
 
 
-def curve(library: str, problem: Problem, config, threads, seed, seconds, goal, clock) -> Curve:
-    """Train until the time is up, the error has long stood still, or `goal(curve)` holds."""
+def build(library: str, problem: Problem, config: list[int], threads: int, seed: int):
     kind = LIBRARIES[library]
     knob = {name: kind.KNOBS[name][at] for name, at in zip(KNOBS, config, strict=True)}
-    model, points, rounds, spent = kind(problem, knob, threads, seed), [], 0, 0.0
+    return kind(problem, knob, threads, seed)
+
+
+def curve(library: str, problem: Problem, config, threads, seed, seconds, goal, clock) -> Curve:
+    """Train until the time is up, the error has long stood still, or `goal(curve)` holds."""
+    model, points, rounds, spent = build(library, problem, config, threads, seed), [], 0, 0.0
     while spent < seconds and not (points and goal(points)):
         end = math.ceil((rounds + 1) * 1.1) - 1
         began = clock()
         try:
             model.train(rounds, end)
         except (LightGBMError, XGBoostError):  # some settings trip their internal checks
-            return points or [(end, seconds, 1.0)]
+            return FAILED
         rounds, spent = end, spent + clock() - began
         points.append((rounds, spent, problem.error(model.scores())))
         if rounds > 100 + 3 * min(points, key=lambda point: point[2])[0]:
@@ -86,6 +91,8 @@ def curve(library: str, problem: Problem, config, threads, seed, seconds, goal, 
 
 def average(curves: list[Curve]) -> Curve:
     """Median time and mean error by round. A curve that ended early stays at its last error."""
+    if FAILED in curves:
+        return FAILED
     longest = max(curves, key=len)
     return [
         (
@@ -108,16 +115,17 @@ def validation_target(tuned: dict) -> float:
     return lowest + math.sqrt(lowest * (1 - lowest) / tuned["rows"])
 
 
-def winner(tuned: dict, library: str) -> tuple[list[int], Curve]:
+def ranking(tuned: dict, library: str) -> list[tuple[list[int], Curve]]:
+    """The library's runs: the soonest at the target first, then the rest by their lowest error."""
     target = validation_target(tuned)
-    return min(tuned[library], key=lambda run: reach(run[1], target)[1:])
+    return sorted(tuned[library], key=lambda run: reach(run[1], target)[1:])
 
 
 def next_config(tuned: dict, library: str, effort: Effort, classes: int) -> list[int] | None:
     """A one-knob move from the winner so far: the first among those that have failed least."""
     if not tuned.get(library):
         return list(effort.start)
-    best, tried = winner(tuned, library)[0], [config for config, _ in tuned[library]]
+    best, tried = ranking(tuned, library)[0][0], [config for config, _ in tuned[library]]
     moves = [(KNOBS.index(name), step) for name, step in MOVES]
     if classes == 2 and library != "lightgbm":  # their special knob is for many classes
         moves = [(k, step) for k, step in moves if KNOBS[k] != "special"]
@@ -143,7 +151,7 @@ def tune(name: str, args: argparse.Namespace) -> None:
     splits = [problem.for_tuning(seed) for seed in range(effort.repeats)]
     tuned = read_tuning(args.tuning, name) | {"rows": sum(len(s.test_y) for s in splits)}
     for library in args.libraries:
-        # A run that fails at once costs the library none of its trials.
+        # A run that fails costs the library none of its trials.
         while sum(c[0][2] < 1 for _, c in tuned[library]) < min(effort.trials, args.trials):
             if (config := next_config(tuned, library, effort, problem.classes)) is None:
                 break
@@ -176,18 +184,40 @@ def race(name: str, threads: int, args: argparse.Namespace) -> dict:
     effort, problem, tuned = EFFORT[name], load(name, args.data), read_tuning(args.tuning, name)
     clock = time.process_time if args.cpu_time else time.perf_counter
 
-    def run(library: str, goal) -> Curve:
-        config, seeds = winner(tuned, library)[0], range(effort.repeats)
-        limit = 2 * effort.seconds  # there are more rows than in tuning
-        return average(
-            [curve(library, problem, config, threads, s, limit, goal, clock) for s in seeds]
-        )
+    def run(library: str, target: float = -1) -> Curve:
+        """The best configuration that trains without failing. A rival runs its tuned rounds."""
+        for config, tuning in ranking(tuned, library):
+            rounds = reach(tuning, validation_target(tuned))[0] if library in RIVALS else math.inf
 
-    rounds = {r: reach(winner(tuned, r)[1], validation_target(tuned))[0] for r in RIVALS}
-    curves = {r: run(r, lambda c, r=r: c[-1][0] >= rounds[r]) for r in RIVALS}
+            def goal(points: Curve, rounds: float = rounds) -> bool:
+                return points[-1][0] >= rounds or (effort.repeats == 1 and points[-1][2] <= target)
+
+            limit, seeds = 2 * effort.seconds, range(effort.repeats)  # tuning had fewer rows
+            points = average(
+                [curve(library, problem, config, threads, s, limit, goal, clock) for s in seeds]
+            )
+            if points != FAILED:
+                configs[library] = config
+                break
+        return points
+
+    def time_to(library: str, target: float) -> float:
+        """Short runs are timed again in one go: stopping to score rows would distort them."""
+        rounds, seconds, _ = reach(curves[library], target)
+        if effort.repeats == 1 or seconds == math.inf:
+            return seconds
+        times = []
+        for seed in [*range(effort.repeats)] * 3:
+            model, began = build(library, problem, configs[library], threads, seed), clock()
+            model.train(0, rounds)
+            times.append(clock() - began)
+        return float(np.median(times))
+
+    configs: dict[str, list[int]] = {}
+    curves = {rival: run(rival) for rival in RIVALS}
     target = min(points[-1][2] for points in curves.values())
-    curves["raydib"] = run("raydib", lambda c: effort.repeats == 1 and c[-1][2] <= target)
-    seconds = {library: reach(points, target)[1] for library, points in curves.items()}
+    curves["raydib"] = run("raydib", target)
+    seconds = {library: time_to(library, target) for library in curves}
     ratio = min(seconds[rival] for rival in RIVALS) / seconds["raydib"]
     print(name, threads, {library: reach(c, target) for library, c in curves.items()}, flush=True)
     return {"problem": name, "threads": threads, "target": target, "ratio": ratio} | seconds
