@@ -7,7 +7,6 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import raydib
 from raydib.analysis.results import Results
 from raydib.errors import InputError
 from raydib.method import Json
@@ -18,6 +17,7 @@ from raydib.model.recalled import Location, folder_of, trusted_recall
 from raydib.registry import METHODS
 from raydib.store.records import now
 from raydib.store.run import RunFolder
+from raydib.version import __version__
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,6 +90,6 @@ def _provenance(run: RunFolder, row: pd.Series, retrained: bool) -> Json:
         "fingerprints": run.description.fingerprints,
         "retrained": retrained,
         "searched_with": run.description.version,
-        "exported_with": raydib.__version__,
+        "exported_with": __version__,
         "exported_at": now(),
     }
