@@ -99,6 +99,8 @@ class LightGBM:
             "seed": seed,
             "verbose": -1,
         }
+        if knob["columns"] < 1:  # its own choice of layout does not allow for column sampling
+            self.params["force_col_wise"] = True
         if knob["special"]:
             self.params[knob["special"]] = True
         if knob["rows"] < 1:
