@@ -9,7 +9,7 @@ data:
   path: support/messages.csv
   label: team
   text: [message]
-  validation: 0.4
+  folds: 5
   test: 0.2
 
 prior:
@@ -17,8 +17,8 @@ prior:
 
 methods:
   logitboost:
-    rounds: 48
-    leaves: [2, 4]
+    rounds: 200
+    leaves: [2, 16]
     learning_rate: [0.1, 0.3]
     prior_weight: auto   # each ensemble is scored alone, and mixed at a fitted weight
 

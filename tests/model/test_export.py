@@ -16,7 +16,7 @@ from raydib.method import Work
 from raydib.model import folder
 from raydib.registry import engine
 from raydib.space.file import Space
-from raydib.store.records import Combination
+from raydib.store.records import Combination, now
 from raydib.store.run import RunFolder
 from raydib.store.tables import publish
 from tests.model import runs
@@ -57,6 +57,7 @@ def test_a_combination_is_its_members_at_their_shares(home, tmp_path):
     shares = {name: share / sum(shares.values()) for name, share in shares.items()}
     row = {"candidate": "both", "method": "combine", "rounds": 1, "prior_weight": 0.0}
     row |= {"accuracy": 0.1, "train_seconds": 9.0, "hardware": run.description.hardware}
+    row["found_at"] = now()
     run.write_combination(Combination(row, shares))
     publish(run)
 
