@@ -60,4 +60,5 @@ def _likeliest(model: np.ndarray, change: np.ndarray, pull: np.ndarray) -> float
     def falls_after(step: int) -> bool:
         return bool((pull / (model + (step + 0.5) / STEPS * change)).sum() <= 0)
 
-    return bisect_left(range(STEPS), True, key=falls_after) / STEPS
+    # It stops short of 1, so that the model still decides the rows on which the prior is silent.
+    return bisect_left(range(STEPS - 1), True, key=falls_after) / STEPS

@@ -40,7 +40,14 @@ def test_a_row_does_not_choose_its_own_weight():
     q[0], prior[0] = (1, 0), (0, 1)
     fitted = fit_weight(q, prior, labels)
     assert fitted.weight < 0.95
-    assert fitted.held_out[0].tolist() == [0, 1]
+    assert fitted.held_out[0] == pytest.approx([0.001, 0.999])
+
+
+def test_the_model_breaks_the_ties_of_a_far_better_prior():
+    labels = np.ones(20, int)
+    q, prior = np.tile([0.6, 0.4], (20, 1)), np.tile([0.1, 0.9], (20, 1))
+    q[0], prior[0] = (0.4, 0.6), (0.5, 0.5)
+    assert mix(q, prior, fit_weight(q, prior, labels).weight).argmax(axis=1).all()
 
 
 def test_a_wrong_prior_that_only_softens_the_model_gets_no_weight():
