@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -95,6 +96,7 @@ def _joined(address: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def _embedded() -> Iterator[dict[str, Any]]:
+    import ray
     from ray._private.authentication_test_utils import reset_auth_token_state
 
     closed = {
@@ -116,6 +118,9 @@ def _embedded() -> Iterator[dict[str, Any]]:
         # Its agent then loads no metrics or job modules, and starts sooner.
         agent = "ray._private.utils.get_dashboard_dependency_error"
         stack.enter_context(patch(agent, return_value=ImportError()))
+        # Ray's processes die with this one, and must outlive a signal to its group: it would hang.
+        apart = partial(ray._private.services.ConsolePopen, process_group=0)
+        stack.enter_context(patch("ray._private.services.ConsolePopen", apart))
         folder = tempfile.TemporaryDirectory(prefix="raydib", dir=base, ignore_cleanup_errors=True)
         yield {
             "address": "local",
