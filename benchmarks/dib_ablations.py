@@ -12,8 +12,31 @@ from functools import partial
 import dib_common as common
 
 VARIANTS = {
-    "member": [{"method": "single"}],
-    "boosting": [{}],
+    "member": [
+        {},
+        {"optimizer": "adam"},
+        *({"learning_rate": rate} for rate in (0.003, 0.02)),
+        *({"schedule": schedule} for schedule in ("constant", "one-cycle")),
+        *({"weight_decay": decay} for decay in (0, 0.05, 0.8)),
+        *({"label_smoothing": share} for share in (0, 0.2)),
+        *({"shift": pixels} for pixels in (0, 2)),
+        {"flip": True},
+        {"batch_norm": False},
+        {"precision": "float32"},
+        {"keep_epoch": "best"},
+    ],
+    "boosting": [
+        {},
+        *({"shrinkage": shrinkage} for shrinkage in (0, 1)),
+        {"first_sample": "bootstrap"},
+        {"later_sample": "bootstrap"},
+        *({"layer_type": kind} for kind in ("residual", "none")),
+        {"transfer": "all"},
+        {"transfer": "all", "layer_type": "residual"},
+        {"transfer": "all", "freeze": True},
+        {"freeze": True},
+        {"insert_at": 4},
+    ],
 }
 
 

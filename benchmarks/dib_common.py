@@ -92,7 +92,7 @@ def error(probabilities: np.ndarray, split: Split) -> float:
 def train(
     options: argparse.Namespace, dataset: str, seed: int, settings: dict, test: bool = True
 ) -> dict:
-    """One ensemble's training time and its errors in percent. `settings` may hold `method` and `networks`."""
+    """An ensemble's seconds, and errors in percent. `settings` may hold `method` and `networks`."""
     data, test_split = load(options.data, dataset, options.rows, options.held)
     method = METHODS[settings.get("method", "dib")]
     fields = method.settings.model_fields

@@ -5,7 +5,7 @@
 
 All train the `small` network. `fast` runs at several lengths, and is represented by the shortest
 whose mean validation error is at most the rival's. TorchEnsemble is represented by whichever of
-its methods and learning rates has the lowest. Test errors play no part in either choice.
+its methods and learning rates has the lowest on the first seed. Test errors choose nothing.
 """
 
 import argparse
@@ -15,19 +15,13 @@ import io
 import dib_common as common
 import dib_plain as plain
 import numpy as np
+import pandas as pd
 import torch
 
 from raydib.data.dataset import Split
 
-LENGTHS = [
-    (1, 1, 2),
-    (2, 1, 2),
-    (3, 1, 2),
-    (4, 2, 2),
-    (6, 2, 2),
-    (8, 2, 3),
-    (12, 4, 3),
-]  # N, M, rounds
+# N, M and rounds.
+LENGTHS = [(1, 1, 2), (2, 1, 2), (3, 1, 2), (4, 2, 2), (6, 2, 2), (8, 2, 3), (12, 4, 3)]
 # Members, and the epochs that `fit` is given: 48 in all for each.
 TORCHENSEMBLE = {"SnapshotEnsemble": (4, 48), "Voting": (3, 16), "GradientBoosting": (3, 16)}
 
@@ -91,19 +85,30 @@ def main() -> None:
         }
         for n, m, rounds in LENGTHS
     }
-    entrants = {name: s for rival in options.rivals for name, s in rivals[rival].items()} | fast
-    jobs = [
-        {"dataset": dataset, "name": name, "seed": seed, "settings": settings}
-        for name, settings in entrants.items()
-        for seed in range(options.seeds)
-        for dataset in options.datasets
-    ]
+
+    def jobs(entrants: dict, datasets: list[str], seeds: range) -> list[dict]:
+        return [
+            {"dataset": dataset, "name": name, "seed": seed, "settings": settings}
+            for name, settings in entrants.items()
+            for seed in seeds
+            for dataset in datasets
+        ]
+
+    entrants = {name: s for rival in options.rivals for name, s in rivals[rival].items()}
+    first = common.run_all(train, options, jobs(entrants, options.datasets, range(1)))
+    rest, chosen = [], {}
+    for dataset, rows in first.set_index("name").groupby("dataset", sort=False):
+        chosen[dataset] = [rows.validation[list(rivals[r])].idxmin() for r in options.rivals]
+        rest += jobs(
+            {name: entrants[name] for name in chosen[dataset]}, [dataset], range(1, options.seeds)
+        )
+    rest += jobs(fast, options.datasets, range(options.seeds))
+    results = pd.concat([first, common.run_all(train, options, rest)])
     table = []
-    for dataset, rows in common.run_all(train, options, jobs).groupby("dataset", sort=False):
+    for dataset, rows in results.groupby("dataset", sort=False):
         runs = rows.groupby("name")
         errors, seconds = runs.validation.mean(), runs.seconds.median()
-        for rival in options.rivals:
-            best = errors[list(rivals[rival])].idxmin()
+        for best in chosen[dataset]:
             ours = next((name for name in fast if errors[name] <= errors[best]), None)
             shown = ours or list(fast)[-1]
             table.append(

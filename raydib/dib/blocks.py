@@ -64,7 +64,7 @@ class _Halve(torch.autograd.Function):
         return larger
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         whole = torch.empty(ctx.shape, dtype=grad.dtype, memory_format=torch.channels_last)
         first, second = _pairs(whole, ctx.axis)
         torch.sub(grad, torch.mul(grad, ctx.first_won, out=first), out=second)

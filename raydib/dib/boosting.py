@@ -26,17 +26,6 @@ def m2(log_d: np.ndarray, h: np.ndarray, labels: np.ndarray) -> tuple[float, flo
     return epsilon, alpha, -alpha * 0.5 * (1 + margin)
 
 
-def judge(rule, log_d, h, labels):
-    if rule in ("m2", "equal"):
-        epsilon, alpha, step = m2(log_d, h, labels)
-        return epsilon, 1.0 if rule == "equal" else alpha, step
-    right = h.argmax(1) == labels
-    epsilon = min(max(float(row_weights(log_d)[~right].sum()), EPSILON_FLOOR), 1 - 1e-6)
-    alpha = np.log((1 - epsilon) / epsilon) + (np.log(h.shape[1] - 1) if rule == "samme" else 0)
-    alpha = max(float(alpha), 0.0)
-    return epsilon, alpha, -alpha * right[:, None]
-
-
 def reweighted(log_d: np.ndarray, log_factor: np.ndarray, shrinkage: float) -> np.ndarray:
     return _normalised(log_d + shrinkage * log_factor)
 

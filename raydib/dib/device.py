@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from itertools import cycle
 
 import numpy as np
 import torch
@@ -96,32 +95,15 @@ class Clock:
 
 
 @cache
-def _stream(device: torch.device, number: int) -> torch.cuda.Stream:
+def _capture_stream(device: torch.device) -> torch.cuda.Stream:
     """Made once, since cuBLAS keeps a workspace for every stream it has seen."""
     return torch.cuda.Stream(device)
-
-
-def side_by_side(tasks: list[Callable[[], None]], device: torch.device) -> None:
-    """Run independent tasks; on a GPU at once, since each is a string of tiny kernels."""
-    if device.type != "cuda" or len(tasks) == 1:
-        for task in tasks:
-            task()
-        return
-    main = torch.cuda.current_stream(device)
-    streams = [_stream(device, 1 + number) for number in range(min(len(tasks), 6))]
-    for stream in streams:
-        stream.wait_stream(main)
-    for task, stream in zip(tasks, cycle(streams)):
-        with torch.cuda.stream(stream):
-            task()
-    for stream in streams:
-        main.wait_stream(stream)
 
 
 def graphed(step: Callable[..., None], example: dict[str, Tensor]) -> Callable[..., None]:
     """`step` as one CUDA graph, which replaces hundreds of launches. Runs it on `example` first."""
     inputs = {name: tensor.clone() for name, tensor in example.items()}
-    graph, stream = torch.cuda.CUDAGraph(), _stream(example["rows"].device, 0)
+    graph, stream = torch.cuda.CUDAGraph(), _capture_stream(example["rows"].device)
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
         step(**inputs)

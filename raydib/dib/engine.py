@@ -19,13 +19,14 @@ def train(spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
     """The body of the loop in the paper's Algorithm 2."""
     labels, clock = work.data.train.labels, Clock(resolve(work.device))
     with clock:
-        log_d, votes = _distribution(spec, chain, work)
+        log_d = _distribution(spec, chain, work)
         weights = boosting.row_weights(log_d)
     member, h = learn(spec, chain, work, labels, weights, clock)
     with clock:
-        epsilon, alpha, _ = boosting.judge(spec.get("rule", "m2"), log_d, h, labels)
+        epsilon, alpha, _ = boosting.m2(log_d, h, labels)
     report = {"epsilon": epsilon, "vote_weight": alpha}
     report["effective_sample_size"] = float(1 / (weights @ weights))
+    votes = chain[-1].info["votes"] if chain else []
     stage = replace(
         member,
         state={"log_d": log_d, "h": h},
@@ -36,18 +37,14 @@ def train(spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
     return stage if work.data.validation is None else _joined(stage, chain, work.data.validation)
 
 
-def _distribution(spec: Json, chain: Sequence[Stage], work: Work) -> tuple[np.ndarray, list[float]]:
-    """This round's log D, and the votes so far.
-
-    The parent's update of D is made here, so that round 0 is the same under every rule.
-    """
+def _distribution(spec: Json, chain: Sequence[Stage], work: Work) -> np.ndarray:
+    """This round's log D. Updating it here and not in the parent frees round 0 of `shrinkage`."""
     rows = work.data.train
     if not chain:
-        return boosting.first_distribution(rows.labels, work.data.layout.classes, rows.weights), []
+        return boosting.first_distribution(rows.labels, work.data.layout.classes, rows.weights)
     log_d, h = chain[-1].state["log_d"], chain[-1].state["h"]
-    _, alpha, log_factor = boosting.judge(spec["rule"], log_d, h, rows.labels)
-    votes = [*chain[-1].info["votes"][:-1], alpha]
-    return boosting.reweighted(log_d, log_factor, spec["shrinkage"]), votes
+    _, _, log_factor = boosting.m2(log_d, h, rows.labels)
+    return boosting.reweighted(log_d, log_factor, spec["shrinkage"])
 
 
 def _joined(stage: Stage, chain: Sequence[Stage], validation: Split) -> Stage:

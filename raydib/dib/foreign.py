@@ -2,6 +2,8 @@
 
 import inspect
 import pickle
+import re
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
@@ -18,6 +20,8 @@ from raydib.dib import shapes
 from raydib.digest import digest
 from raydib.errors import InputError
 from raydib.method import Json
+
+_LIBRARIES = {"torch", "torchvision", *sys.stdlib_module_names}
 
 
 class Colour(nn.Module):
@@ -51,20 +55,33 @@ def survey(name: str, pretrained: str | None, layout: Layout) -> Json:
 def _survey_own(name: str, function: Callable[..., Any], layout: Layout) -> Json:
     shape = shapes.input_shape(layout)
     try:
-        source = inspect.getsource(import_module(name.partition(":")[0]))
         with torch.random.fork_rng([]):
-            layers = _trace(_own(function, shape, layout.classes), shape)
+            modules = _own(function, shape, layout.classes)
+            source, layers = _fingerprint(name, function, modules), _trace(modules, shape)
     except Exception as error:  # the user's code may raise anything
         raise InputError(
-            f"network: {name}({tuple(shape)}, {layout.classes}) must be in a file and give a module "
-            f"that takes such rows, but: {type(error).__name__}: {error}"
+            f"network: {name}({tuple(shape)}, {layout.classes}) must be in a file, and give a "
+            f"module that takes such rows: {type(error).__name__}: {error}"
         ) from error
     if layers[-1]["after"] != [layout.classes] or not shapes.total(layers, "parameters"):
         raise InputError(
             f"network: {name} gives {shapes.spelled(layers[-1]['after'])} values a row; it must "
             f"have weights, and give a score for each of the {layout.classes} classes"
         )
-    return {"layers": layers, "module": name, "source": digest(source)}
+    return {"layers": layers, "module": name, "source": source}
+
+
+def _fingerprint(name: str, function: Callable[..., Any], modules: list[nn.Module]) -> str:
+    """The network as it prints, and the text of the user's files that define it. No paths."""
+    network = nn.Sequential(*modules)
+    classes = {base for module in network.modules() for base in type(module).__mro__}
+    files = {
+        name.partition(":")[0],
+        *(getattr(x, "__module__", "torch") for x in (function, *classes)),
+    }
+    own = sorted(file for file in files if file.partition(".")[0] not in _LIBRARIES)
+    printed = re.sub(r" at 0x\w+", "", repr(network))
+    return digest(printed, [inspect.getsource(import_module(file)) for file in own])
 
 
 @lru_cache(maxsize=32)
@@ -120,8 +137,9 @@ def _backbone(name: str, pretrained: str) -> list[nn.Module]:
         pickle.PickleError,
         SafetensorError,
     ) as error:
+        cause = str(error).partition("\n")[0][:120]
         raise InputError(
-            f"pretrained: cannot load {pretrained} into {name} ({str(error).partition(chr(10))[0][:120]}); "
+            f"pretrained: cannot load {pretrained} into {name} ({cause}); "
             f"give a file with the state_dict of torchvision's {name}, or pretrained: none"
         ) from error
     if hasattr(model, "features"):

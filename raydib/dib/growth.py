@@ -1,6 +1,7 @@
 """A round's network before it trains: what it inherits, and what starts afresh."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import nn
@@ -32,7 +33,7 @@ def grow(spec: Json, chain: Sequence[Stage]) -> tuple[nn.Sequential, nn.Sequenti
 
 
 @torch.no_grad()
-def _make_identity(layer: nn.Module) -> None:
+def _make_identity(layer: Any) -> None:
     """Exact behind a ReLU, whose outputs the new layer's own ReLU leaves as they are."""
     layer.bias.zero_()
     layer.weight.zero_()

@@ -30,7 +30,7 @@ def build(
         blocks[layer["name"]] = _block(layer, relu and not owed)
     network = nn.Sequential(blocks)
     if "module" not in spec:
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
     return network
 
 

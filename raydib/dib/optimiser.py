@@ -4,12 +4,10 @@
 """
 
 from collections import defaultdict
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from raydib.dib.device import side_by_side
 from raydib.method import Json
 
 MOMENTUM = 0.9
@@ -65,9 +63,9 @@ class Optimiser:
             if p.grad is None:  # a user's network may leave some weights unused
                 p.grad = torch.zeros_like(p)
         self.steps += 1
-        side_by_side(
-            [self._adam, *(partial(self._muon, *group) for group in self.muon)], self.rate.device
-        )
+        self._adam()
+        for alike, momentum in self.muon:
+            self._muon(alike, momentum)
         for p in self.parameters:
             p.grad = None
 

@@ -1,27 +1,21 @@
 """Settings to chains of steps, for `dib`, `adaboost` and `single`. PyTorch is not imported."""
 
-import math
 from dataclasses import asdict, replace
 
 from raydib.dib import networks, shapes
+from raydib.dib.recipes import defaults, insertion_point
 from raydib.dib.schedule import shared_epochs
-from raydib.dib.settings import (
-    RECIPES,
-    AdaBoostSettings,
-    DIBSettings,
-    MemberSettings,
-    SingleSettings,
-)
+from raydib.dib.settings import AdaBoostSettings, DIBSettings, MemberSettings, SingleSettings
 from raydib.errors import InputError, suggest
 from raydib.method import Json, Method, Step, Task
 from raydib.space.network import MAX_LAYERS, MAX_PARAMETERS
 
-VERSION = 1  # of the training code: raise it when the same spec would give other weights
+VERSION = 2  # of the training code: raise it when the same spec would give other weights
 _TRAINING = (
     *("optimizer", "learning_rate", "schedule", "batch_size", "weight_decay", "label_smoothing"),
     *("shift", "flip", "keep_epoch", "patience", "precision"),
 )
-_BOOSTING = ("rule", "shrinkage", "round_patience")
+_BOOSTING = ("shrinkage", "round_patience")
 _GROWTH = ("insert_at", "layer_type", "layer_width", "layer_kernel", "transfer", "freeze")
 
 
@@ -65,42 +59,19 @@ def _resolve(settings: MemberSettings, task: Task) -> tuple[Json, Json]:
     """Each setting that has an effect with its value, and what the specs of all rounds hold."""
     given = settings.model_dump(mode="json", exclude_none=True)
     name, image = settings.network, task.layout.image
-    defaults = RECIPES[settings.recipe].copy()
-    if name not in task.networks:
-        defaults |= networks.PAPER_GROWTH.get(name, {})
-    if settings.recipe == "fast":
-        defaults |= _fast_for(given, task)
-    values = defaults | given
+    backbone = name in networks.BACKBONES and name not in task.networks
+    growth = {} if name in task.networks else networks.PAPER_GROWTH.get(name, {})
+    values = defaults(given, task, backbone) | growth | given
     values["batch_size"] = max(2, min(values["batch_size"], task.rows))
     if "patience" in values:
         values["keep_epoch"] = "best"
     if image is None:
         del values["shift"], values["flip"]
-    if not _is_backbone(name, task):
+    if not backbone:
         del values["pretrained"]
     common = {"engine": "network", "version": VERSION, "seed": task.seed}
     layout = {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(task.layout).items()}
     return values, common | {"layout": layout} | _base(values, task) | _pick(values, *_TRAINING)
-
-
-def _fast_for(given: Json, task: Task) -> Json:
-    """The defaults of `fast` that depend on the data or on other settings."""
-    # Few rows need small batches to get enough steps; many rows run faster in large ones.
-    batch = given.get("batch_size", 2 ** min(8, max(4, round(math.log2(task.rows / 40)))))
-    defaults: Json = {"batch_size": batch}
-    if image := task.layout.image:
-        defaults["shift"] = min(image[:2]) // 24
-    if _is_backbone(given["network"], task) and given["pretrained"] != "none":
-        return defaults | {"optimizer": "adam", "learning_rate": 5e-4}
-    if image:  # weights fade over about five epochs, however many steps those take
-        defaults["weight_decay"] = round(min(0.4, 20 * batch / task.rows), 3)
-    if given.get("optimizer") == "adam":
-        defaults["learning_rate"] = 3e-3
-    return defaults
-
-
-def _is_backbone(name: str, task: Task) -> bool:
-    return name in networks.BACKBONES and name not in task.networks
 
 
 def _base(values: Json, task: Task) -> Json:
@@ -123,29 +94,35 @@ def _base(values: Json, task: Task) -> Json:
 
 def _resolve_growth(values: Json, base: list[Json]) -> Json:
     points = shapes.insertion_points(base)
-    maps = [at for at in points if math.prod(base[at]["before"][1:]) > 1]
-    at = values.get("insert_at", (maps or points)[-1])
+    at = values.get("insert_at", insertion_point(values, base, points))
     if at not in points:
         raise InputError(
             f"insert_at: no layer can go above {at} layers of network {values['network']}; "
             f"choose from {', '.join(map(str, points))}"
         )
     shape = base[at]["before"]
-    defaults = {"layer_width": shape[0], "later_learning_rate": values["learning_rate"]}
-    values = defaults | values | {"insert_at": at}
+    derived = {"layer_width": shape[0], "later_learning_rate": values["learning_rate"]}
+    values = derived | values | {"insert_at": at}
     if len(shape) == 1 or values["layer_type"] == "none":
         del values["layer_kernel"]
     if values["layer_type"] == "none":
         del values["layer_width"]
         if values["transfer"] == "all" and not values["freeze"]:
             del values["insert_at"]
-    elif base[at]["type"] == "foreign":  # its input cannot be refitted
-        values["layer_type"] = "residual"
-    elif values["transfer"] == "all" and (
-        values["layer_width"] != shape[0] or at == 0 or base[at - 1].get("linear")
-    ):
+    elif not _can_be_plain(values, base):
         values["layer_type"] = "residual"
     return values
+
+
+def _can_be_plain(values: Json, base: list[Json]) -> bool:
+    at = values["insert_at"]
+    if base[at]["type"] == "foreign":  # its input cannot be refitted
+        return False
+    if values["transfer"] == "below":
+        return True
+    # It has to start as the identity, which its ReLU spoils unless one came before.
+    rectified = any("width" in layer for layer in base[:at]) and not base[at - 1].get("linear")
+    return rectified and values["layer_width"] == base[at]["before"][0]
 
 
 def _grow(layers: list[Json], below: int, name: str, values: Json) -> list[Json]:
@@ -173,11 +150,11 @@ def _step(spec: Json, settings: Json, task: Task) -> Step:
             f"is {MAX_PARAMETERS:,}; add a pool layer, or use narrower layers or fewer rounds"
         )
     stored = 4 * shapes.total(layers[spec.get("frozen", 0) :], "parameters")
-    weights = 8 * task.rows * task.layout.classes  # D(i, y)
+    state = 12 * task.rows * task.layout.classes  # D and h
     # Weights, gradients, two moments and the best epoch; outputs, their ReLUs and gradients.
-    memory = 20 * parameters + 12 * spec["batch_size"] * shapes.activations(layers) + 4 * weights
+    memory = 20 * parameters + 12 * spec["batch_size"] * shapes.activations(layers) + 4 * state
     flops = shapes.training_flops(spec, task.rows, spec["epochs"])
-    step = Step(spec, spec["round"] + 1, settings, flops, memory, stored + weights)
+    step = Step(spec, spec["round"] + 1, settings, flops, memory, stored + state)
     if fork := shared_epochs(spec):
         trunk = {key: value for key, value in spec.items() if key != "epochs"}
         return replace(step, trunk=trunk, fork=fork)

@@ -1,10 +1,9 @@
-"""The settings of the network methods, and the recipes that fill in those left out."""
+"""The settings of the network methods. A recipe fills in those left out."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from raydib.method import Json
 from raydib.space.base import Settings, SpacePath
 from raydib.space.network import Kernel, Width
 
@@ -58,8 +57,6 @@ class SingleSettings(MemberSettings):
 class AdaBoostSettings(MemberSettings):
     rounds: Annotated[int, Field(ge=1, le=100)] = 10
     """The number of members, round 0 among them."""
-    rule: Literal["m2", "m1", "samme", "equal"] | None = None
-    """How rows are reweighted and members vote."""
     shrinkage: Annotated[float, Field(ge=0, le=1)] | None = None
     """Scales the reweighting: 1 is AdaBoost's, and 0 leaves all rows equal."""
     first_sample: Sample | None = None
@@ -87,46 +84,3 @@ class DIBSettings(AdaBoostSettings):
     """Copy the layers `below` the new one, or `all`, so that a round starts as its parent ended."""
     freeze: bool | None = None
     """Train only the new layer and those above it."""
-
-
-PAPER: Json = {
-    "first_epochs": 20,
-    "optimizer": "adam",
-    "learning_rate": 1e-3,
-    "schedule": "constant",
-    "batch_size": 128,
-    "weight_decay": 0.0,
-    "label_smoothing": 0.0,
-    "batch_norm": False,
-    "shift": 0,
-    "flip": False,
-    "keep_epoch": "best",
-    "precision": "float32",
-    "rule": "m2",
-    "shrinkage": 1.0,
-    "first_sample": "bootstrap",
-    "later_sample": "bootstrap",
-    "later_epochs": 10,
-    "layer_type": "plain",
-    "layer_kernel": 3,
-    "transfer": "below",
-    "freeze": False,
-}
-FAST: Json = PAPER | {
-    "first_epochs": 10,
-    "optimizer": "muon",
-    "learning_rate": 1e-2,
-    "schedule": "decay",
-    "weight_decay": 0.05,
-    "label_smoothing": 0.05,
-    "batch_norm": True,
-    "keep_epoch": "last",
-    "precision": "mixed",
-    "shrinkage": 0.25,
-    "first_sample": "all",
-    "later_sample": "all",
-    "later_epochs": 4,
-    "layer_type": "residual",
-    "transfer": "all",
-}
-RECIPES = {"paper": PAPER, "fast": FAST}

@@ -65,6 +65,7 @@ def _measure(layer: Json, shape: list[int]) -> Json:
             f"network: layer {_place(layer)} is a {kind}, but its input is a flat row of "
             f"{shape[0]} values; use dense layers there"
         )
+    size: list[int]
     if kind == "dense":
         size, fan_in = [], prod(shape)
     elif kind == "global_pool":

@@ -13,7 +13,7 @@ from raydib.data.dataset import Dataset, Split
 from raydib.dib import engine
 from raydib.dib.feed import parts_of
 from raydib.dib.plan import DIB
-from raydib.dib.settings import RECIPES
+from raydib.dib.recipes import RECIPES
 from raydib.errors import InputError
 from raydib.method import Task
 from raydib.model.estimator import MethodClassifier

@@ -11,7 +11,8 @@ from raydib.data.dataset import Dataset, Features, Layout, Split
 from raydib.dib.device import Clock, resolve
 from raydib.dib.growth import inherited
 from raydib.dib.learner import learn
-from raydib.dib.plan import SINGLE
+from raydib.dib.plan import plan_single
+from raydib.dib.settings import SingleSettings
 from raydib.method import Json, Predictor, Stage, Task, Work
 
 _BLENDS_A_ROW = 3
@@ -37,12 +38,11 @@ def distill(
 
 def _student(chain: Sequence[Stage] | None, task: Task) -> Json:
     if not chain:
-        return SINGLE.plan(
-            SINGLE.settings.model_validate({"first_epochs": 20, "label_smoothing": 0}), task
-        )[0].spec
+        settings = SingleSettings(first_epochs=20, label_smoothing=0)
+        return plan_single(settings, task)[0].spec
     spec = chain[0].spec | {"layers": chain[-1].spec["layers"], "transfer": "all", "below": 0}
     spec.pop("patience", None)
-    epochs = -(-spec["epochs"] // 2)
+    epochs = (chain[0].spec["epochs"] + 1) // 2
     training = {"schedule": "decay", "keep_epoch": "last", "sample": "all", "label_smoothing": 0.0}
     return spec | training | {"seed": task.seed, "epochs": epochs}
 

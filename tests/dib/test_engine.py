@@ -12,6 +12,8 @@ from raydib.method import Work
 VARIANTS = {
     "paper": {"recipe": "paper", "first_epochs": 12, "later_epochs": 8},
     "fast": {},
+    "relearning": {"later_epochs": 6},
+    "residual": {"layer_type": "residual"},
     "frozen": {"freeze": True, "insert_at": 1},
     "frozen and augmented": {"freeze": True, "shift": 1, "batch_norm": True, "first_epochs": 6},
     "no layer": {"layer_type": "none", "freeze": True},
@@ -61,6 +63,7 @@ def test_any_number_of_rows_is_predicted(trained, digits, rows):
 def test_a_round_goes_on_from_a_shorter_one(
     steps, trained, digits, shelf, device, settings, round_
 ):
+    settings = {"transfer": "all", "insert_at": 3} | settings
     parents = trained(rounds=1, **settings)[:round_]
     length = ["first_epochs", "later_epochs"][round_]
     short, long = (steps(**settings | {length: epochs})[round_] for epochs in (3, 6))

@@ -29,6 +29,21 @@ def narrow(shape, classes):
 def broken(shape, classes):
     return nn.Linear(5, classes)
 """
+PARTS = """
+from torch import nn
+
+SLOPE = 0.1
+
+class Twice(nn.Module):
+    def forward(self, x):
+        return x * 2
+"""
+USES = """
+from parts import *
+
+def net(shape, classes):
+    return nn.Sequential(Twice(), nn.LeakyReLU(SLOPE), nn.Flatten(), nn.Linear(64, classes))
+"""
 
 
 @pytest.fixture
@@ -60,6 +75,21 @@ def test_edited_code_gives_other_stages(module, steps):
     module.write_text(SOURCE.replace("0.1", "0.25"))
     del sys.modules["own"]
     assert steps(network="own:net")[0].spec != before
+
+
+@pytest.mark.parametrize(("old", "new"), [("SLOPE = 0.1", "SLOPE = 0.25"), ("x * 2", "x * 2.5")])
+def test_edits_to_an_imported_file_count_and_its_place_does_not(
+    tmp_path, monkeypatch, steps, old, new
+):
+    specs = []
+    for at, text in enumerate([PARTS, PARTS, PARTS.replace(old, new)]):
+        (folder := tmp_path / str(at)).mkdir()
+        (folder / "parts.py").write_text(text)
+        (folder / "uses.py").write_text(USES)
+        monkeypatch.syspath_prepend(folder)
+        specs.append(steps(network="uses:net")[0].spec)
+        del sys.modules["parts"], sys.modules["uses"]
+    assert specs[0] == specs[1] != specs[2]
 
 
 @pytest.mark.parametrize(

@@ -131,3 +131,25 @@ def test_describe_lists_shapes_and_insertion_points():
 def test_planning_imports_no_pytorch():
     code = "import sys, raydib.dib.plan; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["mnist", "cifar10", "cifar100", "nin", "all-cnn"])
+def test_each_of_the_papers_experiments_can_be_planned(name):
+    from raydib.space.file import Space
+
+    space = Space.load(f"paper-{name}")
+    task = MNIST if space.data.name == "mnist" else CIFAR
+    single, adaboost, grown = (
+        method.plan(method.settings(**space.methods[key]), task)
+        for key, method in [("single", plan.SINGLE), ("adaboost", plan.ADABOOST), ("dib", plan.DIB)]
+    )
+    assert (len(single), len(adaboost), len(grown)) == (1, 10, 10)
+    assert adaboost[0] == grown[0]
+    added = len(grown[-1].spec["layers"]) - len(grown[0].spec["layers"])
+    assert added == (0 if name == "all-cnn" else 9)
+
+
+def test_fast_starts_the_upper_layers_afresh_only_with_time_to_relearn_them():
+    brief, long = (dib(network="small", later_epochs=m)[1].settings for m in (2, 6))
+    assert (brief["transfer"], brief["insert_at"]) == ("all", 4)
+    assert (long["transfer"], long["insert_at"]) == ("below", 2)
