@@ -1,7 +1,7 @@
 """Each setting of `recipe: fast` changed alone, scored on validation data only.
 
     python benchmarks/dib_ablations.py --data FOLDER --part member --held 10000
-    python benchmarks/dib_ablations.py --data FOLDER --part boosting --held 10000 --device cuda
+    python benchmarks/dib_ablations.py --data FOLDER --part boosting --base '{"rounds": 5}'
 
 `--only` picks variants, `--base` changes settings in all of them, and `--variants` gives others.
 """

@@ -1,6 +1,6 @@
 """DIB against the best single network that trains for as long.
 
-    python benchmarks/dib_single.py --data FOLDER --held 10000 --workers 2
+    python benchmarks/dib_single.py --data FOLDER --held 10000 --workers 2 --datasets cifar10
 
 Both use `recipe: fast` on the `small` network, with the same augmentation and schedule. Each tries
 ten settings on one seed, and the one with the lowest validation error is run on fresh seeds.

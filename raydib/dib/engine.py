@@ -7,9 +7,8 @@ import numpy as np
 
 from raydib.data.dataset import Split
 from raydib.dib import boosting
-from raydib.dib.device import Clock, resolve
 from raydib.dib.ensemble import predictor, staged
-from raydib.dib.learner import accuracy, learn
+from raydib.dib.learner import accuracy, learn, using
 from raydib.method import Json, Stage, Work
 
 __all__ = ["predictor", "staged", "train"]
@@ -17,13 +16,14 @@ __all__ = ["predictor", "staged", "train"]
 
 def train(spec: Json, chain: Sequence[Stage], work: Work) -> Stage:
     """The body of the loop in the paper's Algorithm 2."""
-    labels, clock = work.data.train.labels, Clock(resolve(work.device))
-    with clock:
-        log_d = _distribution(spec, chain, work)
-        weights = boosting.row_weights(log_d)
-    member, h = learn(spec, chain, work, labels, weights, clock)
-    with clock:
-        epsilon, alpha, _ = boosting.m2(log_d, h, labels)
+    labels = work.data.train.labels
+    with using(work, spec) as clock:
+        with clock:
+            log_d = _distribution(spec, chain, work)
+            weights = boosting.row_weights(log_d)
+        member, h = learn(spec, chain, work, labels, weights, clock)
+        with clock:
+            epsilon, alpha, _ = boosting.m2(log_d, h, labels)
     report = {"epsilon": epsilon, "vote_weight": alpha}
     report["effective_sample_size"] = float(1 / (weights @ weights))
     votes = chain[-1].info["votes"] if chain else []

@@ -1,6 +1,8 @@
 """The weak learner: weighted rows in, a trained network and its predictions out."""
 
-from collections.abc import Sequence
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -23,6 +25,25 @@ def accuracy(probabilities: np.ndarray, split: Split) -> float:
     return float(np.average(probabilities.argmax(axis=1) == split.labels, weights=split.weights))
 
 
+@contextmanager
+def using(work: Work, spec: Json) -> Iterator[Clock]:
+    """The work's device and threads, and their clock. Running out of memory gets its reason."""
+    device = resolve(work.device)
+    try:
+        with borrowed(device, work.threads):
+            yield Clock(device)
+    except (MemoryError, RuntimeError) as error:
+        # PyTorch reports a CPU's failed allocation as a plain RuntimeError.
+        known = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not known and "allocate memory" not in str(error):
+            raise
+        traceback.clear_frames(error.__traceback__)  # they hold the tensors
+        raise TrainingError(
+            f"round {spec['round']} ran out of memory with a batch_size of {spec['batch_size']} "
+            f"and {shapes.total(spec['layers'], 'parameters'):,} parameters; lower either"
+        ) from None
+
+
 def learn(
     spec: Json,
     chain: Sequence[Stage],
@@ -35,29 +56,6 @@ def learn(
 
     `clock` runs for the work itself, and stands still for building, loading and warming up.
     """
-    try:
-        with borrowed(resolve(work.device), work.threads):
-            return _learn(spec, chain, work, targets, weights, clock)
-    except (MemoryError, RuntimeError) as error:
-        # PyTorch reports a CPU's failed allocation as a plain RuntimeError.
-        known = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not known and "allocate memory" not in str(error):
-            raise
-    # Raised out here, since the first error's traceback would keep the tensors alive.
-    raise TrainingError(
-        f"round {spec['round']} ran out of memory with a batch_size of {spec['batch_size']} and "
-        f"{shapes.total(spec['layers'], 'parameters'):,} parameters; lower either"
-    )
-
-
-def _learn(
-    spec: Json,
-    chain: Sequence[Stage],
-    work: Work,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    clock: Clock,
-) -> tuple[Stage, np.ndarray]:
     device, split = resolve(work.device), work.data.validation
     with clock:
         scaling = {} if chain else fit_scaling(work.data.train.features, np.flatnonzero(weights))

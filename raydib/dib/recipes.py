@@ -59,7 +59,7 @@ def defaults(given: Json, task: Task, backbone: bool) -> Json:
     else:  # products this small gain less from bfloat16 than the casts cost
         values["precision"] = "float32"
     own = ":" in given["network"]
-    brief = given.get("later_epochs", FAST["later_epochs"]) < _EPOCHS_TO_RELEARN
+    brief = (FAST | given)["later_epochs"] < _EPOCHS_TO_RELEARN
     if brief or own or backbone or not image:
         values["transfer"] = "all"
     if backbone and given["pretrained"] != "none":

@@ -8,9 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from raydib.data.dataset import Dataset, Features, Layout, Split
-from raydib.dib.device import Clock, resolve
 from raydib.dib.growth import inherited
-from raydib.dib.learner import learn
+from raydib.dib.learner import learn, using
 from raydib.dib.plan import plan_single
 from raydib.dib.settings import SingleSettings
 from raydib.method import Json, Predictor, Stage, Task, Work
@@ -32,7 +31,8 @@ def distill(
     data = Dataset(layout, Split(features, targets.argmax(axis=1)), work.data.validation)
     spec = _student(chain, Task(layout, len(features), seed))
     fresh = Work(data, work.device, work.threads)
-    stage, _ = learn(spec, chain or [], fresh, targets, weights, Clock(resolve(work.device)))
+    with using(fresh, spec) as clock:
+        stage, _ = learn(spec, chain or [], fresh, targets, weights, clock)
     return [replace(stage, weights=inherited([*(chain or [])[:1], stage]))]
 
 

@@ -158,3 +158,9 @@ def test_kept_activations_train_the_same_network(trained, monkeypatch):
     kept = trained(**settings)
     monkeypatch.setattr(feed, "ACTIVATION_BYTES", 0)
     np.testing.assert_allclose(trained(**settings)[-1].validation, kept[-1].validation, atol=1e-3)
+
+
+def test_a_failed_allocation_on_the_cpu_fails_with_a_reason(steps, digits):
+    spec = steps()[0].spec | {"batch_size": 2**56}  # beyond any address space
+    with pytest.raises(TrainingError, match="round 0 ran out of memory"):
+        engine.train(spec, [], Work(digits))
