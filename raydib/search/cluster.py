@@ -131,5 +131,7 @@ def _embedded() -> Iterator[dict[str, Any]]:
                 "enable_worker_prestart": False,
                 "prestart_worker_first_driver": False,
                 "enable_metrics_collection": False,
+                # At Ray's 15, any other busy program would all but stop a trial, and its clock not.
+                "worker_niceness": 1,
             },
         }
