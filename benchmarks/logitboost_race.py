@@ -30,17 +30,10 @@ RIVALS = ("lightgbm", "xgboost")
 KNOBS = ("rate", "leaves", "special", "columns", "rows", "l2", "min_leaf", "clip", "bins")
 # In the order in which they are tried: those that matter most come first.
 MOVES = [
-    *[("special", 1), ("rate", 1), ("leaves", 1), ("rows", -1), ("columns", -1), ("leaves", -1)],
-    *[
-        ("rows", 1),
-        ("columns", 1),
-        ("special", 2),
-        ("rate", -1),
-        ("l2", -1),
-        ("l2", 1),
-        ("min_leaf", -1),
-    ],
-    *[("min_leaf", 1), ("clip", -1), ("clip", 1), ("bins", -1), ("bins", 1), ("special", -1)],
+    *[("special", 1), ("rows", 2), ("rate", 1), ("rate", -1), ("leaves", 1), ("columns", 1)],
+    *[("rows", -1), ("columns", -1), ("leaves", -1), ("rows", 1), ("special", 2), ("l2", -1)],
+    *[("l2", 1), ("min_leaf", -1), ("min_leaf", 1), ("clip", -1), ("clip", 1), ("bins", -1)],
+    *[("bins", 1), ("special", -1)],
 ]
 Curve = list[tuple[int, float, float]]  # rounds, seconds, error
 FAILED = [(1, 0.0, 1.0)]

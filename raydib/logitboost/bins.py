@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raydib.data.dataset import Features
+from raydib.errors import InputError
 from raydib.logitboost.compiled import (
     Bytes,
     Bytes2,
@@ -95,6 +96,13 @@ def _bin_words(bins: Bins, values: Floats, starts: Offsets, out: Bytes) -> None:
 
 def apply_bins(bins: Bins, features: Features, team: Team) -> Binned:
     values = dense_values(features)
+    vocabulary = 0 if features.words is None else features.words.shape[1]
+    if bins.column.max(initial=-1) >= values.shape[1] or len(bins.column) + vocabulary != len(
+        bins.size
+    ):
+        raise InputError(
+            "these rows do not have the columns and words that the trees were grown on"
+        )
     dense = np.empty((len(bins.column), len(values)), np.uint8)
 
     def bin_rows(start: int, stop: int) -> None:

@@ -155,7 +155,7 @@ def fill_gradients(
         prefetch(loss.labels, soon)
         prefetch(loss.right, soon)
         # A whole weight rounds as that many copies of the row would.
-        copies = min(max(np.int64(weights[j]), 1), 16)
+        copies = max(int(min(weights[j], 16)), 1)
         units, curvature = scale * weights[j] / copies, 0.0
         for lane in range(len(code)):
             dot, own = splat(_ZERO), code[lane, loss.labels[i]]

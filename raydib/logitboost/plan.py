@@ -70,18 +70,14 @@ def _defaults(task: Task) -> Json:
     rows, layout, width = max(task.rows, 1), task.layout, max(_width(task), 1)
     leaves = _clip(0.6 * math.sqrt(rows), 12, 128)
     # A leaf must be able to hold just one class, however few rows a class has.
-    min_leaf = (
-        0.5
-        if rows < 100
-        else min(_clip(rows / 2000, 8, 100), _clip(rows / layout.classes / 2, 0.5, 100))
-    )
+    min_leaf = min(_clip(rows / 2000, 8, 100), _clip(rows / layout.classes / 2, 0.5, 100))
     most_columns = 0.5 if rows < 2000 and width > 4 else 1.0
     most_bins = 16 if layout.image else 64 if width > 200 else 255
     chosen = {
         "leaves": int(leaves),
         "l2": _clip(rows / 2000, 1, 100),
         "l2_floor": _clip(200 / rows, 0.001, 0.1),
-        "min_leaf": min_leaf,
+        "min_leaf": 0.5 if rows < 100 else min_leaf,
         "row_sample": _clip(7 / rows**0.3, 0.05, 1),
         "column_sample": _clip(4 / math.sqrt(width), 0.05, most_columns),
         "bins": min(max(rows // 16, 32), most_bins),

@@ -7,6 +7,7 @@ import numpy as np
 from raydib.data.dataset import Features
 from raydib.errors import InputError
 from raydib.logitboost.bins import Binned, Bins, apply_bins
+from raydib.logitboost.checks import check_start, check_trees
 from raydib.logitboost.forest import Forest, add_scores
 from raydib.logitboost.plan import trees_per_round
 from raydib.logitboost.simd import padded
@@ -21,7 +22,7 @@ def start_probabilities(spec: Json, shares: np.ndarray, features: Features) -> n
     """The model before any tree: the prior under `prior_use: loss`, else the classes' shares."""
     if "prior" not in spec:
         return np.broadcast_to(np.maximum(shares, _LEAST_START), (len(features), len(shares)))
-    if features.prior is None:
+    if features.prior is None or features.prior.shape[1] != len(shares):
         raise InputError("this model has prior_use: loss, so its rows need their prior")
     return np.maximum(features.prior, _LEAST_START)
 
@@ -50,9 +51,13 @@ class Scores:
 class Ensemble:
     def __init__(self, chain: Sequence[Stage], threads: int) -> None:
         self.spec, first = chain[0].spec, chain[0].weights
+        check_start(first)
         self.bins = Bins(*(np.array(first[f"bins_{name}"]) for name in Bins._fields))
         self.shares, self.threads = first["shares"], threads
         self.weights = [stage.weights for stage in chain]
+        self.trees = trees_per_round(self.spec.get("code", "shared"), len(self.shares))
+        for weights in self.weights:
+            check_trees(weights, len(self.bins.size), len(self.shares), self.trees)
         self.forests = [Forest.of(weights) for weights in self.weights]
 
     def start(self, features: Features) -> Scores:
@@ -83,10 +88,9 @@ class Ensemble:
 
     def by_round(self, features: Features) -> Iterator[np.ndarray]:
         scores = self.start(features)
-        trees = trees_per_round(self.spec.get("code", "shared"), len(self.shares))
         for forest in self.forests:
-            for first in range(0, len(forest.columns), trees):
-                scores.add(forest, first, first + trees)
+            for first in range(0, len(forest.columns), self.trees):
+                scores.add(forest, first, first + self.trees)
                 yield scores.probabilities()
 
     def gains(self, width: int) -> np.ndarray:

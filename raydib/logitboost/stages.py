@@ -9,6 +9,7 @@ from raydib.digest import digest
 from raydib.errors import InputError
 from raydib.logitboost.bins import Binned, Bins, apply_bins
 from raydib.logitboost.booster import Booster
+from raydib.logitboost.checks import check_trees
 from raydib.logitboost.edges import find_bins
 from raydib.logitboost.forest import Forest, Tree, from_arrays, to_arrays
 from raydib.logitboost.plan import round_flops
@@ -68,6 +69,7 @@ def _catch_up(
         start = start_probabilities(spec, booster.shares, data.validation.features)
         scores = Scores(binning.validation, start)
     for stage in chain:
+        check_trees(stage.weights, len(binning.bins.size), booster.classes, booster.trees)
         booster.replay(from_arrays(stage.weights), team)
         if scores:
             scores.add(Forest.of(stage.weights))

@@ -142,6 +142,46 @@ def test_a_model_trained_on_its_prior_refuses_rows_without_one():
         predict(chain, replace(data.validation.features, prior=None))
 
 
+@pytest.mark.parametrize(
+    ("name", "place", "value"),
+    [
+        ("moves", (0, 1), 5000),
+        ("moves", (0, 2), 40),
+        ("moves", (0, 2), -1),
+        ("move_starts", 1, 10**9),
+        ("leaf_starts", 1, 0),
+        ("values", 0, np.nan),
+        ("bins_starts", 1, -5),
+        ("bins_column", 0, 10),
+    ],
+)
+def test_stored_trees_that_point_outside_their_arrays_are_refused(name, place, value):
+    data = mixed()
+    first, second = specs(data, rounds=8)
+    chain = fit([first], Work(data))
+    chain[0].weights[name][place] = value
+    with pytest.raises(ValueError, match=r"damaged|grown on"):
+        predict(chain, data.validation.features)
+    if not name.startswith("bins"):  # training finds its own
+        with pytest.raises(ValueError, match="damaged"):
+            engine.train(second, chain, Work(data))
+
+
+def test_stored_arrays_that_are_cut_short_and_rows_of_another_shape_are_refused():
+    data = mixed()
+    (stage,), rows = train(data, rounds=2), data.validation.features
+    for name, array in stage.weights.items():
+        with pytest.raises(ValueError, match=r"damaged|grown on"):
+            predict([replace(stage, weights=stage.weights | {name: array[:-1]})], rows)
+    for changes in (
+        {"words": None},
+        {"words": rows.words[:, 1:]},
+        {"columns": rows.columns[:, 1:]},
+    ):
+        with pytest.raises(InputError, match="grown on"):
+            predict([stage], replace(rows, **changes))
+
+
 def test_each_layer_imports_only_what_it_needs_and_starts_no_thread_pool():
     script = """
 import sys
