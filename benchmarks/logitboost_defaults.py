@@ -1,6 +1,6 @@
 """Defaults against defaults: time, test error, peak memory and prediction time.
 
-    python benchmarks/logitboost_defaults.py --data FOLDER    # about 8 minutes, on Linux
+    python benchmarks/logitboost_defaults.py --data FOLDER    # about 10 minutes, on Linux
 
 Each library runs as its scikit-learn classifier with no parameter but the threads and the seed, in
 a process of its own. Memory is the growth of the peak resident size during `fit`. Small tables

@@ -1,6 +1,6 @@
 """Time to equal test accuracy: raydib against the better of LightGBM and XGBoost.
 
-    python benchmarks/logitboost_race.py tune --data FOLDER --tuning FILE    # about 25 minutes
+    python benchmarks/logitboost_race.py tune --data FOLDER --tuning FILE    # about 30 minutes
     python benchmarks/logitboost_race.py race --data FOLDER --tuning FILE --threads 1 2
 
 `tune` never sees a test row. Each library starts from the same knob positions and gets the same

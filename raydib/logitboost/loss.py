@@ -173,7 +173,7 @@ def fill_gradients(
             out[j, lane] = np.int64(np.rint(gradient * units)) * copies
         for lane in range(len(code), 3):
             out[j, lane] = 0
-        out[j, 3] = max(np.int64(np.rint(curvature * share * units)), 1) * copies
+        out[j, 3] = max(int(np.rint(curvature * share * units)), 1) * copies
 
 
 @kernel
