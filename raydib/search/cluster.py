@@ -14,8 +14,6 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import psutil
-
 from raydib.errors import InputError
 
 _ALWAYS = {
@@ -52,31 +50,7 @@ def connected(address: str | None) -> Iterator[bool]:
                     raise
                 cause = str(error).strip().splitlines()[0]
                 raise InputError(f"cannot join the Ray cluster at {address}: {cause}") from None
-        if not address:
-            stack.enter_context(_undertaker(options["_temp_dir"]))
         yield not address
-
-
-@contextlib.contextmanager
-def _undertaker(folder: str) -> Iterator[None]:
-    """Tidies up if this process is killed: Ray's agents would linger for a minute."""
-    import ray
-
-    node: Any = ray._private.worker._global_node
-    (raylet,) = node.all_processes["raylet"]
-    agents = [str(each.pid) for each in psutil.Process(raylet.process.pid).children()]
-    script = 'read _ || { kill -9 "$@"; sleep 1; rm -rf "$0"; }'
-    with subprocess.Popen(
-        ["sh", "-c", script, folder, *agents],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as watcher:
-        try:
-            yield
-        finally:
-            watcher.communicate(b"\n")
 
 
 def _joined(address: str) -> dict[str, Any]:
@@ -118,14 +92,15 @@ def _embedded() -> Iterator[dict[str, Any]]:
         # Its agent then loads no metrics or job modules, and starts sooner.
         agent = "ray._private.utils.get_dashboard_dependency_error"
         stack.enter_context(patch(agent, return_value=ImportError()))
-        # Ray's processes die with this one, and must outlive a signal to its group: it would hang.
-        apart = partial(ray._private.services.ConsolePopen, process_group=0)
+        folder = tempfile.mkdtemp(prefix="raydib", dir=base)
+        # In a group of their own, Ray's processes outlive a signal to ours, which would hang it.
+        group = stack.enter_context(_undertaker(folder))
+        apart = partial(ray._private.services.ConsolePopen, process_group=group)
         stack.enter_context(patch("ray._private.services.ConsolePopen", apart))
-        folder = tempfile.TemporaryDirectory(prefix="raydib", dir=base, ignore_cleanup_errors=True)
         yield {
             "address": "local",
             "include_dashboard": False,
-            "_temp_dir": stack.enter_context(folder),
+            "_temp_dir": folder,
             # Tune's actors cannot use the workers that Ray starts ahead of time.
             "_system_config": {
                 "enable_worker_prestart": False,
@@ -135,3 +110,16 @@ def _embedded() -> Iterator[dict[str, Any]]:
                 "worker_niceness": 1,
             },
         }
+
+
+@contextlib.contextmanager
+def _undertaker(folder: str) -> Iterator[int]:
+    """A process group that ends with this block or this process, and removes `folder` first.
+
+    After a kill, Ray's agents would otherwise linger for a minute.
+    """
+    command = ["sh", "-c", 'read _; rm -rf "$0"; kill -9 0', folder]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
+    ) as leader:
+        yield leader.pid
