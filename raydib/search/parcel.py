@@ -19,9 +19,9 @@ def gather(folder: Path) -> dict[str, bytes]:
     return files
 
 
-def install(files: dict[str, bytes]) -> tempfile.TemporaryDirectory[str]:
+def install(files: dict[str, bytes], scratch: str) -> tempfile.TemporaryDirectory[str]:
     """Make the modules importable for as long as the result is kept."""
-    folder = tempfile.TemporaryDirectory(prefix="raydib-modules-")
+    folder = tempfile.TemporaryDirectory(prefix="modules-", dir=scratch)
     for name, source in files.items():
         path = Path(folder.name, name)
         path.parent.mkdir(parents=True, exist_ok=True)

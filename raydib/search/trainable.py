@@ -4,6 +4,7 @@ import json
 from operator import itemgetter
 from typing import Any
 
+import ray
 from ray import tune
 
 from raydib.method import Json
@@ -20,7 +21,9 @@ class Ensemble(tune.Trainable):
 
     def setup(self, config: Json, **given: Any) -> None:
         supplies: Supplies = given["supplies"]
-        self._modules = parcel.install(given["modules"]) if given["modules"] else None
+        if given["modules"]:
+            scratch = ray.get_runtime_context().get_temp_dir()
+            self._modules = parcel.install(given["modules"], scratch)
         self._worker = Worker(supplies)
         self.reset_config(config)
 

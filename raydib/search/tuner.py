@@ -125,11 +125,12 @@ def run(
 ) -> None:
     """Returns when the dispatcher has finished, or when `tick` returns False."""
     searcher = _Searcher(dispatcher, supplies.blueprint.seats, nodes)
+    rays_folder = ray.get_runtime_context().get_temp_dir()
     with (
         patch.dict(os.environ, _TUNE),
         # Tune would put the driver's AWS keys on every worker's command line.
         patch.multiple(class_cache, ENV_VARS_TO_PROPAGATE=set(), DEFAULT_ENV_VARS={}),
-        tempfile.TemporaryDirectory(prefix="raydib-tune-", ignore_cleanup_errors=True) as scratch,
+        tempfile.TemporaryDirectory(dir=rays_folder, ignore_cleanup_errors=True) as scratch,
         contextlib.suppress(_Over),
     ):
         tune.run(
