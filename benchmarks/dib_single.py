@@ -35,7 +35,8 @@ TUNING = {
         {"insert_at": 2, "first_epochs": 8, "later_epochs": 16, "weight_decay": 0.6},
     ],
     "single": [
-        *({"weight_decay": decay} for decay in (0.2, 0.4, 0.6, 0.8, 1.4)),
+        *({"weight_decay": decay} for decay in (0.2, 0.4, 0.8)),
+        *({"batch_norm": False, "weight_decay": decay} for decay in (0.3, 0.6)),
         *({"learning_rate": 0.005, "weight_decay": decay} for decay in (0.8, 1.6)),
         *({"learning_rate": 0.02, "weight_decay": decay} for decay in (0.2, 0.4)),
         {"label_smoothing": 0.2, "weight_decay": 0.6},
