@@ -3,7 +3,7 @@
     python benchmarks/search_levers.py --data FOLDER --recording RUN [--dataset mnist]
 
 The grid is trained into RUN unless it is there. Each variant then searches it on two pretend
-workers; the figure is the time until it holds 95% of the whole grid's hypervolume, and until it
+workers; the figure is the time until it holds 97% of the whole grid's hypervolume, and until it
 is within a quarter of a point of the grid's best accuracy.
 """
 
@@ -76,7 +76,7 @@ def main() -> None:
     volume, best = hypervolume(whole, reference), whole["accuracy"].max()
     members = set(front(whole.assign(prior_weight=0), "accuracy", "train_seconds")["candidate"])
     goals = {
-        "hypervolume": lambda found: hypervolume(found, reference) >= 0.95 * volume,
+        "hypervolume": lambda found: hypervolume(found, reference) >= 0.97 * volume,
         "accuracy": lambda found: found["accuracy"].max() >= best - 0.0025,
     }
     until, rows = whole["at"].max() / 2, []

@@ -92,6 +92,17 @@ class Dispatcher:
         elif error:
             self.errors.append(error)
 
+    def unqueue(self, method: str) -> list[Proposal]:
+        """Take back a method's waiting proposals that are not yet trials."""
+        taken = []
+        for waiting in (self._ready[method], *self._held.values()):
+            fresh = [each for each in waiting if each.method == method and each.trial is None]
+            for proposal in fresh:
+                waiting.remove(proposal)
+            taken += fresh
+        self._queued[method] -= len(taken)
+        return taken
+
     def _wake(self, claims: list[str]) -> None:
         for claim in claims:
             for proposal in reversed(self._held.pop(claim, [])):

@@ -102,8 +102,10 @@ class Planner(Dispatcher):
             for _ in range(_DRAWS):
                 if job := super().next([method]):
                     return job
-                crowded = self._queued[method] >= 256 + 4 * len(self.running)
-                if crowded or not self._has_budget or proposer is None or proposer.exhausted:
+                if not self._has_budget or proposer is None or proposer.exhausted:
+                    break
+                # A grid's neighbours share stages, so it must look far ahead for free work.
+                if self._queued[method] >= (256 if proposer.is_grid else 8) + 4 * len(self.running):
                     break
                 if proposal := proposer.next():
                     self.queue(proposal)
@@ -172,10 +174,13 @@ class Planner(Dispatcher):
         curve = self.ledger.curve(record)
         if self._pruner and record.status == "complete":
             self._pruner.learn(record.method, curve)
-        if record.method in self.proposers:
+        if proposer := self.proposers.get(record.method):
             failed = record.status == "failed" or not curve
             point = None if failed else self._merit(record, curve)
-            self.proposers[record.method].tell(record.settings, point)
+            proposer.tell(record.settings, point)
+            # What was drawn before this result must not stand in the way of what it teaches.
+            for proposal in () if proposer.is_grid else self.unqueue(record.method):
+                proposer.shelve(proposal)
 
     def _merit(self, record: TrialRecord, curve: list[Point]) -> Point:
         """The point that speaks for a trial: its own candidate that lies nearest the front."""

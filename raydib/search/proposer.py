@@ -32,7 +32,7 @@ class Levers:
     cheap_first: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proposal:
     method: str
     values: Json
@@ -69,12 +69,13 @@ class Proposer:
         self._levers = levers
         self._rng = random.Random(seed)
         self._parents: list[tuple[float, Json]] = []
+        self._shelf: dict[str, Json] = {}
         self.exhausted = False
         self.skipped: str | None = None  # why some combination cannot be trained
         domains, grid = options.domains[method], options.grid(method, seed)
-        self._is_grid = sampler == "grid"
+        self.is_grid = sampler == "grid"
         self._sampler: Sampler
-        if self._is_grid:
+        if self.is_grid:
             small = levers.cheap_first and options.size(method) <= _SORTED_GRID
             self._sampler = Listed(sorted(grid, key=self._flops) if small else grid)
         else:
@@ -94,7 +95,7 @@ class Proposer:
                 )
 
     def next(self) -> Proposal | None:
-        chosen = self._new(self._sampler, None) if self._is_grid else self._sample()
+        chosen = self._new(self._sampler, None) if self.is_grid else self._sample()
         if chosen is None:
             self.exhausted = True
         else:
@@ -104,12 +105,26 @@ class Proposer:
     def reserve(self, proposal: Proposal) -> None:
         self._seen.add(proposal.identity)
 
+    def shelve(self, proposal: Proposal) -> None:
+        """It was not run. A finite space comes back to it when all else is used up."""
+        self._seen.remove(proposal.identity)
+        self.exhausted = False
+        if isinstance(self._spare, Listed):
+            self._shelf[proposal.identity] = proposal.values
+
+    def _unshelve(self) -> Proposal | None:
+        while self._shelf:
+            if proposal := self._if_new(self._shelf.popitem()[1]):
+                return proposal
+        return None
+
     def _sample(self) -> Proposal | None:
         # The first trials are the cheapest of many draws, so that a front appears early.
         draws = 16 >> min(len(self._seen), 4) if self._levers.cheap_first else 1
         drawn = [each for _ in range(draws) if (each := self._new(self._sampler, _ASKS))]
         if not drawn:
-            return self._new(self._spare, None if isinstance(self._spare, Listed) else _GIVE_UP)
+            patience = None if isinstance(self._spare, Listed) else _GIVE_UP
+            return self._new(self._spare, patience) or self._unshelve()
         chosen = min(drawn, key=self._cost)
         grafted = self._graft(chosen) if self._levers.reuse_roots and self._parents else None
         # A graft is taken as often as it is cheap, and never always: new roots must be tried.

@@ -158,3 +158,22 @@ def test_a_quick_method_leaves_trials_for_a_slow_one(tmp_path):
     methods = {"dib": dib, "logitboost": {"rounds": 4, "leaves": {"low": 2, "high": 40}}}
     run = run_inline(space(methods, trials=8), tmp_path, runner=SlowNetworks())
     assert run.table("trials")["method"].value_counts().to_dict() == {"logitboost": 5, "dib": 3}
+
+
+def test_proposals_that_waited_give_way_to_the_sampler_and_none_is_lost(tmp_path):
+    waiting = []
+
+    class Crowded(InlineRunner):
+        def run(self, dispatcher, supplies, space, tick):
+            first = dispatcher.next(["dib"])
+            assert dispatcher.next(["dib"]) is None  # every other one needs the same root
+            waiting.append(dispatcher._queued["dib"])
+            for report in Worker(supplies).run(first):
+                dispatcher.hear(first.trial, report)
+            waiting.append(dispatcher._queued["dib"])
+            super().run(dispatcher, supplies, space, tick)
+
+    dib = {"rounds": 2, "first_epochs": 1, "later_epochs": 1, "layer_width": {"low": 4, "high": 9}}
+    run = run_inline(space({"dib": dib}), tmp_path, runner=Crowded())
+    assert waiting == [5, 0]
+    assert sorted(run.table("trials")["layer_width"]) == [4, 5, 6, 7, 8, 9]
