@@ -14,7 +14,7 @@ class InlineRunner:
         self.nodes = nodes or [Node(cpu=2)]
         self.trained = []  # the key of every stage that was trained, in order
 
-    def open(self, folder):
+    def open(self, folder, space):
         return contextlib.nullcontext(self.nodes)
 
     def run(self, dispatcher, supplies, space, tick):

@@ -7,7 +7,7 @@ import secrets
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,11 +22,15 @@ _ALWAYS = {
 }
 # Ray's sockets lie some 65 bytes deep in its folder, and a socket's path may have 107.
 _LONGEST_TEMP = 24
+_MOST_AHEAD = 8  # workers that are started before any trial asks for them
 
 
 @contextlib.contextmanager
-def connected(address: str | None) -> Iterator[bool]:
-    """Yields whether the cluster is embedded. One that the caller has connected to is left so."""
+def connected(address: str | None, preload: Sequence[str] = ()) -> Iterator[bool]:
+    """Yields whether the cluster is embedded. One that the caller has connected to is left so.
+
+    Embedded workers import `preload` ahead of their first trial.
+    """
     with contextlib.ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, _ALWAYS))
         import ray
@@ -36,7 +40,7 @@ def connected(address: str | None) -> Iterator[bool]:
                 raise InputError("this process is already connected to Ray; leave `address` out")
             yield False
             return
-        options = _joined(address) if address else stack.enter_context(_embedded())
+        options = _joined(address) if address else stack.enter_context(_embedded(preload))
         stack.callback(ray.shutdown)
         # Ray would replace the handler that lets a search end in good order, with one that aborts.
         with (
@@ -69,7 +73,7 @@ def _joined(address: str) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _embedded() -> Iterator[dict[str, Any]]:
+def _embedded(preload: Sequence[str]) -> Iterator[dict[str, Any]]:
     import ray
     from ray._private.authentication_test_utils import reset_auth_token_state
 
@@ -97,14 +101,16 @@ def _embedded() -> Iterator[dict[str, Any]]:
         group = stack.enter_context(_undertaker(folder))
         apart = partial(ray._private.services.ConsolePopen, process_group=group)
         stack.enter_context(patch("ray._private.services.ConsolePopen", apart))
+        # Ray starts one for each core, which on a large machine is too much for a small search.
+        ahead = bool(preload) and (os.cpu_count() or 1) <= _MOST_AHEAD
         yield {
             "address": "local",
             "include_dashboard": False,
             "_temp_dir": folder,
-            # Tune's actors cannot use the workers that Ray starts ahead of time.
             "_system_config": {
-                "enable_worker_prestart": False,
-                "prestart_worker_first_driver": False,
+                "preload_python_modules": list(preload),
+                "enable_worker_prestart": ahead,
+                "prestart_worker_first_driver": ahead,
                 "enable_metrics_collection": False,
                 # At Ray's 15, any other busy program would all but stop a trial, and its clock not.
                 "worker_niceness": 1,

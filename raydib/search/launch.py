@@ -138,7 +138,7 @@ class Launch:
             f"Searching {', '.join(options.domains)} on {rows:,} rows of {classes:,} classes, "
             f"into {run.name}"
         )
-        with Signals() as signals, self.runner.open(run.files) as nodes:
+        with Signals() as signals, self.runner.open(run.files, problem.space) as nodes:
             seated = seats(problem.space, nodes)
             if any(seated[name].gpu and seated[name].device == "cpu" for name in options.domains):
                 self.watcher.note("PyTorch cannot use the cluster's GPUs: networks train on CPUs.")

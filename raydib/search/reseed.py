@@ -28,7 +28,7 @@ def reseed(
 ) -> dict[str, list[str]]:
     """For each single-chain candidate, the last stage of its chain under each new seed."""
     run, problem, runner = recall.run, recall.problem, runner or RayRunner(address)
-    with Claim(run.files), Signals() as signals, runner.open(run.files) as nodes:
+    with Claim(run.files), Signals() as signals, runner.open(run.files, problem.space) as nodes:
         supplies = replace(supplies_for(run, problem, seats(problem.space, nodes), {}), judge=None)
         if supplies.folds is not None:  # a model to test is fitted on all rows
             blueprint = replace(supplies.blueprint, data=digest(supplies.blueprint.data, "all"))

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
+from raydib.registry import METHODS
 from raydib.search import parcel
 from raydib.search.chatter import logged
 from raydib.search.cluster import connected
@@ -15,7 +16,9 @@ from raydib.store.files import Folder
 
 
 class Runner(Protocol):
-    def open(self, folder: Folder) -> contextlib.AbstractContextManager[Sequence[Node]]:
+    def open(
+        self, folder: Folder, space: Space
+    ) -> contextlib.AbstractContextManager[Sequence[Node]]:
         """Yields the nodes that there are or can be."""
 
     def run(
@@ -30,8 +33,10 @@ class RayRunner:
         self._callbacks = callbacks
 
     @contextlib.contextmanager
-    def open(self, folder: Folder) -> Iterator[Sequence[Node]]:
-        with logged(folder), connected(self._address) as embedded:
+    def open(self, folder: Folder, space: Space) -> Iterator[Sequence[Node]]:
+        networks = any(METHODS[method].wants_gpu for method in space.methods)
+        preload = ["raydib.search.trainable", *["torch"] * networks]
+        with logged(folder), connected(self._address, preload) as embedded:
             from raydib.search.nodes import Nodes
 
             self._nodes = Nodes(folder, embedded)
