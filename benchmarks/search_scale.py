@@ -98,7 +98,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.what == "workers":
         recording = Recording(options.recording)
-        print_table([workers(recording, count) for count in options.sizes or (8, 64, 512)])
+        for count in options.sizes or (8, 64, 512):
+            print_table([workers(recording, count)])
         return
     with tempfile.TemporaryDirectory() as folder:
         sizes = options.sizes or (500, 1000, 5000)

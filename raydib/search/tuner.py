@@ -103,6 +103,12 @@ class _Clock(tune.Callback):
         self._dispatcher = dispatcher
         self._tick = tick
 
+    def on_trial_complete(
+        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
+    ) -> None:
+        # Tune keeps every trial to the end, with statistics of each result that nothing reads.
+        trial.run_metadata = type(trial.run_metadata)()
+
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         try:
             if not self._tick() or self._dispatcher.finished or self._dispatcher.fault:
