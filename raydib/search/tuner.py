@@ -107,7 +107,9 @@ class _Clock(tune.Callback):
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
         # Tune keeps every trial to the end, with statistics of each result that nothing reads.
-        trial.run_metadata = type(trial.run_metadata)()
+        trial.run_metadata.metric_analysis.clear()
+        trial.run_metadata.metric_n_steps.clear()
+        trial.run_metadata.last_result.pop("report", None)
 
     def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
         try:
