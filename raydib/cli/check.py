@@ -75,7 +75,8 @@ def _methods(problem: Problem, options: Options) -> Iterator[str]:
         size = f"{options.size(method):,}" if options.finite(method) else "endlessly many"
         yield f"{method}: {size} configuration{'s' * (size != '1')}"
         yield from (f"  {name}: {domain}" for name, domain in domains.items())
-        for values, _ in options.examples(method, 8):
+        by_network = {values.get("network"): values for values, _ in options.examples(method, 8)}
+        for values in by_network.values():
             lines = METHODS[method].describe(settings_of(method, values), problem.task)
             if lines and lines not in shown:
                 shown.append(lines)

@@ -105,7 +105,7 @@ class Planner(Dispatcher):
                 if not self._has_budget or proposer is None or proposer.exhausted:
                     break
                 # A grid's neighbours share stages, so it must look far ahead for free work.
-                if self._queued[method] >= (256 if proposer.is_grid else 8) + 4 * len(self.running):
+                if self._queued[method] > (256 if proposer.is_grid else 0) + 16 * len(self.running):
                     break
                 if proposal := proposer.next():
                     self.queue(proposal)
