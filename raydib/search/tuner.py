@@ -7,9 +7,11 @@ say, and nothing of Tune's is kept: a resumed search starts Tune afresh.
 import contextlib
 import json
 import os
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -123,6 +125,15 @@ class _Clock(tune.Callback):
             raise
 
 
+class _KeepLogs(tune.Callback):
+    """Loggers write in Ray's temporary folder, which Tune copies only in its closing pass."""
+
+    def on_experiment_end(self, trials: list[Trial], **info: Any) -> None:
+        for trial in trials:
+            if trial.local_path and trial.path and Path(trial.local_path).is_dir():
+                shutil.copytree(trial.local_path, trial.path, dirs_exist_ok=True)
+
+
 def run(
     dispatcher: Dispatcher,
     supplies: Supplies,
@@ -146,7 +157,7 @@ def run(
             num_samples=-1,
             search_alg=searcher,
             scheduler=_Scheduler(dispatcher, searcher),
-            callbacks=[*callbacks, _Clock(dispatcher, tick)],
+            callbacks=[*callbacks, *([_KeepLogs()] if callbacks else []), _Clock(dispatcher, tick)],
             reuse_actors=True,
             # The caller's loggers write where Tune's users look for them.
             storage_path=None if callbacks else scratch,

@@ -153,6 +153,7 @@ def test_a_full_disk_stops_the_search_and_loses_nothing(tmp_path, undisturbed):
 PROGRAM = """
 import raydib
 from ray.tune import Callback
+from ray.tune.logger import TBXLoggerCallback
 from sklearn.datasets import load_digits
 
 class Count(Callback):
@@ -164,7 +165,8 @@ class Count(Callback):
 
 data = load_digits(return_X_y=True)
 space = {"data": {"test": 0.2}, "methods": {"logitboost": {"rounds": 8, "leaves": [2, 4, 8]}}}
-run = raydib.search(space, out="run", data=data, trials=2, callbacks=[Count()], quiet=True)
+callbacks = [Count(), TBXLoggerCallback()]
+run = raydib.search(space, out="run", data=data, trials=2, callbacks=callbacks, quiet=True)
 assert Count.ended == 2 and max(Count.accuracies) == run.front["accuracy"].max()
 assert len(raydib.resume("run", trials=3, data=data, quiet=True).trials) == 3
 assert (raydib.evaluate(run, seeds=2, data=data)["seeds"] == 2).all()
@@ -175,3 +177,5 @@ def test_python_searches_resumes_and_evaluates_in_one_process(tmp_path):
     environment = os.environ | {"HOME": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", PROGRAM], cwd=tmp_path, env=environment, **PIPES)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    logs = [file.read_bytes() for file in (tmp_path / "ray_results").rglob("events.out.*")]
+    assert len(logs) == 2 and all(b"accuracy" in log for log in logs)
