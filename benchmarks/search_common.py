@@ -13,6 +13,7 @@ import moocore
 import numpy as np
 import pandas as pd
 from dib_common import load
+from logitboost_data import load as load_table
 
 from raydib.store.run import RunFolder
 
@@ -36,6 +37,21 @@ def image_files(data: Path, name: str, folder: Path, rows: int = 6000) -> dict:
     for key, split in (("path", dataset.train), ("validation", dataset.validation), ("test", test)):
         section[key] = str(folder.absolute() / f"{name}-{key}.npz")
         np.savez(section[key], x=split.features.images, y=split.labels)
+    return section
+
+
+def table_files(data: Path, name: str, folder: Path, seed: int = 0) -> dict:
+    """The same for a table, whose validation rows `seed` draws from its training rows."""
+    whole = load_table(name, data)
+    tuning = whole.for_tuning(seed)
+    section = {"repeats": "keep"}
+    for key, x, y in (
+        ("path", tuning.x, tuning.y),
+        ("validation", tuning.test_x, tuning.test_y),
+        ("test", whole.test_x, whole.test_y),
+    ):
+        section[key] = str(folder.absolute() / f"{name}-{key}.npz")
+        np.savez(section[key], x=x, y=y)
     return section
 
 

@@ -1,6 +1,6 @@
 """What each of the search's tactics adds, by replaying a whole recorded grid. A simulation.
 
-    python benchmarks/search_levers.py --data FOLDER --recording RUN [--dataset mnist]
+    python benchmarks/search_levers.py --data FOLDER --recording RUN --grid cifar10
 
 The grid is trained into RUN unless it is there. Each variant then searches it on two pretend
 workers; the figure is the time until it holds 97% of the whole grid's hypervolume, and until it
@@ -8,6 +8,8 @@ is within a quarter of a point of the grid's best accuracy.
 """
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,7 +17,7 @@ import numpy as np
 import optuna
 import pandas as pd
 from dib_common import print_table
-from search_common import hypervolume, image_files, points, reached
+from search_common import hypervolume, image_files, points, reached, table_files
 from search_replay import Recording, Simulation
 
 import raydib
@@ -24,7 +26,7 @@ from raydib.search.samplers import Study
 from raydib.space.search import SearchSpec
 from raydib.store.tables import front
 
-GRID = {
+DIB = {
     "network": "small",
     "rounds": 4,
     "first_epochs": [2, 3, 5, 8, 12],
@@ -32,6 +34,21 @@ GRID = {
     "insert_at": [2, 4],
     "layer_width": [16, 32],
     "layer_kernel": [1, 3],
+}
+TREES = {
+    "rounds": 400,
+    "leaves": [4, 8, 16, 32, 64, 128],
+    "learning_rate": [0.03, 0.06, 0.12, 0.25, 0.5],
+    "column_sample": [0.25, 0.5, 1.0],
+    "min_leaf": [1, 10],
+}
+GRIDS = {
+    "fashion-mnist": (image_files, {"dib": DIB}),
+    "cifar10": (
+        partial(image_files, rows=2000),
+        {"dib": DIB | {"rounds": 8, "first_epochs": [2, 5, 10, 20, 40]}},
+    ),
+    "letter": (table_files, {"logitboost": TREES}),
 }
 VARIANTS = {
     "defaults": {},
@@ -57,50 +74,57 @@ def simulate(recording: Recording, seed: int, variant: dict, until: float) -> Si
     return simulation
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--recording", type=Path, required=True)
-    parser.add_argument("--dataset", default="fashion-mnist")
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--variants", nargs="+", default=list(VARIANTS))
-    options = parser.parse_args()
-    if not options.recording.exists():
-        options.recording.mkdir()
-        data = image_files(options.data, options.dataset, options.recording)
-        space = {"data": data, "methods": {"dib": GRID}, "search": {"sampler": "grid"}}
-        raydib.search(space, options.recording, quiet=True)
-    recording = Recording(options.recording)
-    whole = simulate(recording, 0, {"sampler": "grid"}, np.inf).result
-    reference = points(whole).max(axis=0)
+@cache
+def whole_grid(folder: Path) -> tuple[Recording, pd.DataFrame]:
+    recording = Recording(folder)
+    return recording, simulate(recording, 0, {"sampler": "grid"}, np.inf).result
+
+
+def one_search(folder: Path, variant: str, seed: int) -> dict:
+    recording, whole = whole_grid(folder)
+    reference, until = points(whole).max(axis=0), whole["at"].max() / 2
     volume, best = hypervolume(whole, reference), whole["accuracy"].max()
     members = set(front(whole.assign(prior_weight=0), "accuracy", "train_seconds")["candidate"])
     goals = {
         "hypervolume": lambda found: hypervolume(found, reference) >= 0.97 * volume,
         "accuracy": lambda found: found["accuracy"].max() >= best - 0.0025,
     }
-    until, rows = whole["at"].max() / 2, []
-    for name in options.variants:
-        results = []
-        for seed in range(options.seeds):
-            done = simulate(recording, seed, VARIANTS[name], until)
-            times = {goal: min(reached(done.result, met), until) for goal, met in goals.items()}
-            pruned = [r for r in done.planner.ledger.records.values() if r.status == "pruned"]
-            links = (done.links[record.trial][len(record.visits) :] for record in pruned)
-            cut = sum(any(link.key in members for link in rest) for rest in links)
-            results.append(times | {"pruned": len(pruned), "cut": cut})
-        table = pd.DataFrame(results)
-        row = {"variant": name}
-        for goal in goals:
-            row[f"{goal}, median s"] = f"{table[goal].median():.1f}"
-            row[f"{goal}, mean s"] = f"{table[goal].mean():.1f}"
-        row["pruned trials that held a front member"] = (
-            f"{table['cut'].sum()} of {table['pruned'].sum()}"
-        )
-        rows.append(row)
-        print(row, flush=True)
-    print(f"The whole grid takes {2 * until:.0f} s, and times are capped at half of that.")
-    print_table(rows)
+    done = simulate(recording, seed, VARIANTS[variant], until)
+    pruned = [r for r in done.planner.ledger.records.values() if r.status == "pruned"]
+    links = (done.links[record.trial][len(record.visits) :] for record in pruned)
+    cut = sum(any(link.key in members for link in rest) for rest in links)
+    times = {goal: min(reached(done.result, met), until) for goal, met in goals.items()}
+    return times | {"pruned": len(pruned), "cut": cut}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--recording", type=Path, required=True)
+    parser.add_argument("--grid", choices=GRIDS, default="fashion-mnist")
+    parser.add_argument("--seeds", type=int, default=60)
+    parser.add_argument("--variants", nargs="*", default=list(VARIANTS)[:-1])
+    options = parser.parse_args()
+    if not options.recording.exists():
+        options.recording.mkdir()
+        files, methods = GRIDS[options.grid]
+        data = files(options.data, options.grid, options.recording)
+        space = {"data": data, "methods": methods, "search": {"sampler": "grid"}}
+        raydib.search(space, options.recording, quiet=True)
+    whole, rows = whole_grid(options.recording)[1]["at"].max(), []
+    print(f"The whole grid takes {whole:.0f} s, and times are capped at half of that.")
+    with ProcessPoolExecutor() as pool:
+        for name in options.variants:
+            search = partial(one_search, options.recording, name)
+            table = pd.DataFrame(pool.map(search, range(options.seeds)))
+            row = {"variant": name}
+            for goal in ("hypervolume", "accuracy"):
+                row[f"{goal}, mean s"] = f"{table[goal].mean():.1f} ± {table[goal].sem():.1f}"
+            cut, pruned = table["cut"].sum(), table["pruned"].sum()
+            rows.append(row | {"pruned trials that held a front member": f"{cut} of {pruned}"})
+            print(rows[-1], flush=True)
+    if rows:
+        print_table(rows)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,10 @@ import time
 from pathlib import Path
 
 import lightgbm
-import numpy as np
 import optuna
 from dib_common import print_table
 from logitboost_data import load
-from search_common import ours, reached
+from search_common import ours, reached, table_files
 
 import raydib
 
@@ -63,17 +62,14 @@ def rival(tuning, whole, seed: int, trials: int) -> dict:
 def race(options: argparse.Namespace, name: str, seed: int, folder: Path) -> dict:
     whole = load(name, options.data)
     tuning = whole.for_tuning(seed)
-    data = {key: str(folder / f"{key}.npz") for key in ("path", "validation", "test")}
-    np.savez(data["path"], x=tuning.x, y=tuning.y)
-    np.savez(data["validation"], x=tuning.test_x, y=tuning.test_y)
-    np.savez(data["test"], x=whole.test_x, y=whole.test_y)
+    data = table_files(options.data, name, folder, seed)
     base = rival(tuning, whole, seed, options.trials)
 
     def good(found) -> bool:
         return bool((found["accuracy"] >= base["validation"] - 1e-9).any())
 
     search = {"seed": seed, "trials": options.trials}
-    space = {"data": data | {"repeats": "keep"}, "methods": {"logitboost": SPACE}, "search": search}
+    space = {"data": data, "methods": {"logitboost": SPACE}, "search": search}
     found, _ = ours(space, folder / "run", good)
     moment = reached(found, good)
     best = found[found["at"] <= moment].nlargest(1, "accuracy").iloc[0]
