@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,8 @@ if TYPE_CHECKING:
 
     from raydib.analysis.run import Run
     from raydib.search.launch import Launch
+    from raydib.store.files import Location
     from raydib.store.run import RunFolder
-
-Location = str | os.PathLike[str]
 
 
 def search(

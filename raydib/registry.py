@@ -21,3 +21,12 @@ def engine(spec: Json) -> Engine:
     if spec["engine"] not in _ENGINES:
         raise InputError(f"unknown engine {spec['engine']!r}: upgrade raydib")
     return cast(Engine, import_module(_ENGINES[spec["engine"]]))
+
+
+def best_device(engine_name: str) -> str:
+    """Where an engine runs in this process. Trees do not import PyTorch to find out."""
+    if engine_name != "network":
+        return "cpu"
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "cpu"

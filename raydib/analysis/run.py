@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +9,7 @@ import pandas as pd
 
 from raydib.analysis.results import Results, read_table
 from raydib.analysis.selection import select
+from raydib.store.files import Location
 from raydib.store.run import RunFolder
 
 if TYPE_CHECKING:
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
     from raydib.analysis.combine import Combined
     from raydib.analysis.verdict import Verdict
-
-Location = str | os.PathLike[str]
 
 
 class Run:

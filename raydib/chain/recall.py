@@ -9,7 +9,7 @@ from raydib.chain.fit import fit
 from raydib.chain.problem import Problem, reopen
 from raydib.errors import RunError
 from raydib.method import Json, Stage, Work
-from raydib.registry import METHODS
+from raydib.registry import METHODS, best_device
 from raydib.store.records import TrialRecord
 from raydib.store.run import RunFolder
 from raydib.store.stages import Damaged
@@ -68,13 +68,6 @@ class Recall:
     def work(self, method: str) -> Work:
         if method not in self._works:
             threads = int(self.problem.space.resources.of(method).threads)
-            self._works[method] = Work(self.problem.dataset, best_device(method), threads)
+            device = best_device("network" if METHODS[method].wants_gpu else "trees")
+            self._works[method] = Work(self.problem.dataset, device, threads)
         return self._works[method]
-
-
-def best_device(method: str) -> str:
-    if not METHODS[method].wants_gpu:
-        return "cpu"
-    import torch
-
-    return "cuda" if torch.cuda.is_available() else "cpu"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from typer import echo
 
-from raydib.cli.search import Data, SpaceName
+from raydib.cli.options import Data, SpaceName
 
 if TYPE_CHECKING:
     from raydib.chain.problem import Problem

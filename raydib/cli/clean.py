@@ -2,7 +2,7 @@
 
 from typer import echo
 
-from raydib.cli.search import Run
+from raydib.cli.options import Run
 
 
 def clean(run: Run) -> None:

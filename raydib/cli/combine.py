@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from raydib.cli.front import Methods
-from raydib.cli.search import Run
+from raydib.cli.options import Methods, Run
 
 
 def combine(

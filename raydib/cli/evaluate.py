@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from raydib.cli.export import AllowModule
-from raydib.cli.search import Address, Data, Run
+from raydib.cli.options import Address, AllowModule, Data, Run
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,12 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from raydib.cli.search import Data, Run
-
-AllowModule = Annotated[
-    bool,
-    Option("--allow-module", help="Import the Python module that builds the network, if any."),
-]
+from raydib.cli.options import AllowModule, Data, Run
 
 
 def export(

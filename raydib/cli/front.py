@@ -6,30 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, echo
 
-from raydib.cli.search import Run
+from raydib.cli.options import Cost, Methods, Metric, Run
 from raydib.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from raydib.analysis.results import Results
-
-Metric = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="accuracy, balanced_accuracy or log_loss. By default the search's."
-    ),
-]
-Cost = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="train_seconds, train_flops or predict_seconds. By default the search's.",
-    ),
-]
-Methods = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Only this method's candidates. Repeatable.")
-]
 
 
 def front(

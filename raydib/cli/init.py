@@ -1,6 +1,5 @@
 """`raydib init`."""
 
-import re
 import shlex
 import sys
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from raydib.cli.options import DateOrder, Decimal, Encoding, Missing, Sheet
 from raydib.errors import InputError
 
 
@@ -24,38 +24,32 @@ def init(
     categorical: Annotated[list[str] | None, Option(metavar="COLUMN", help="Categories.")] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Split by this group.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Split by this time.")] = None,
-    encoding: Annotated[str | None, Option(help="If not UTF-8: cp1252, utf-16, ...")] = None,
-    sheet: Annotated[str | None, Option(help="A workbook's sheet.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark: . or ,")] = None,
-    date_order: Annotated[str | None, Option(help="day-first or month-first.")] = None,
-    missing: Annotated[list[str] | None, Option(metavar="TEXT", help="Marks a gap.")] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
+    missing: Missing = None,
 ) -> None:
     """Look at the data, and write a commented search space that suits it."""
-    options = {key: value for key, value in locals().items() if value is not None}
+    options = dict(locals())
     options["path"] = options.pop("data")
     del options["out"]
 
-    from pydantic import ValidationError
     from rich.console import Console
     from rich.progress import Progress
 
     from raydib.data.starter import starter
     from raydib.space.data import DataSpec
-    from raydib.space.file import explain
+    from raydib.space.options import from_options, naming_options
 
     if out.exists():
         raise InputError(f"{out} exists and is never overwritten: name another with --out")
-    try:
-        spec = DataSpec.model_validate(options)
-    except ValidationError as error:
-        keys, cause = explain(error, DataSpec)
-        raise InputError(f"--{keys[0]}: {cause}" if keys else cause) from None
-
+    spec = from_options(DataSpec, options)
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task("Reading", total=None)
-        try:
+        with naming_options(init.__annotations__):
             space, findings = starter(
                 spec,
                 out.parent,
@@ -63,8 +57,6 @@ def init(
                     task, description=what, completed=done, total=total
                 ),
             )
-        except InputError as error:  # there is no space to edit yet
-            raise InputError(re.sub(r"`data\.(\w+)`", _as_option, str(error))) from None
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with out.open("x", encoding="utf-8") as file:
@@ -75,7 +67,3 @@ def init(
         ) from None
     print(*findings, sep="\n")
     print(f"\nWrote {out}. Next:\n  raydib search {shlex.quote(str(out))} --out run")
-
-
-def _as_option(key: re.Match[str]) -> str:
-    return f"--{key[1].replace('_', '-')}" if key[1] in init.__annotations__ else key[0]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from raydib.cli.front import Cost, Metric
+from raydib.cli.options import Cost, Metric
 
 
 def report(

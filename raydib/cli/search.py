@@ -5,22 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
+
+from raydib.cli.options import Address, Data, Run, SpaceName
 
 if TYPE_CHECKING:
     from raydib.search.launch import Launch
-
-Run = Annotated[str, Argument(help="The folder of a search.")]
-SpaceName = Annotated[
-    str, Argument(help="A search-space file, or the name of one that ships, such as quickstart.")
-]
-Data = Annotated[
-    str | None, Option(metavar="PATH", help="Where the data is now, if not where the space says.")
-]
-Address = Annotated[
-    str | None,
-    Option(metavar="RAY", help="Join this cluster: `auto` or HOST:PORT. By default, run here."),
-]
 
 
 def search(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option, echo
 
-from raydib.cli.search import Run
+from raydib.cli.options import Run
 
 if TYPE_CHECKING:
     from raydib.store.run import RunFolder

@@ -95,6 +95,18 @@ def places(cells: Cells, values: Sequence[str] | pa.Array) -> np.ndarray:
     return pc.index_in(cells, pa.array(values, pa.large_string())).fill_null(-1).to_numpy()
 
 
+def places_in_any_case(cells: Cells, values: Sequence[str]) -> np.ndarray:
+    """As `places`, and else the only value that differs from the text in letter case alone."""
+    found = places(cells, values)
+    if (found >= 0).all():
+        return found
+    lower = pc.utf8_lower(pa.array(values, pa.large_string()))
+    first = places(lower, lower)
+    lone = np.append(np.bincount(first, minlength=len(values)) == 1, False)
+    alike = places(pc.utf8_lower(cells), lower)
+    return np.where((found < 0) & lone[alike], alike, found)
+
+
 def matches(cells: Cells, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy()
 

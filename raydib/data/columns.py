@@ -148,7 +148,7 @@ def commonest(codes: np.ndarray, texts: Cells) -> tuple[str, ...]:
 
 
 def category_codes(codes: np.ndarray, texts: Cells, categories: tuple[str, ...]) -> np.ndarray:
-    found = np.append(parse.places(texts, categories), -1)
+    found = np.append(parse.places_in_any_case(texts, categories), -1)
     return np.where(found < 0, np.nan, found).astype(np.float32)[codes]
 
 

@@ -70,8 +70,11 @@ class Pool:
 
     def in_classes(self, classes: tuple[str, ...], part: str, notes: list[str]) -> Pool:
         """The rows whose class was trained on, numbered as `classes`."""
-        place = {name: index for index, name in enumerate(classes)}
-        labels = np.array([place.get(name, -1) for name in self.names])[self.labels]
+        names = pa.chunked_array([self.names], pa.large_string())
+        # Another file may spell them in another case, unless it tells its own classes apart by it.
+        respelled = self.role != "data" and len(set(map(str.lower, self.names))) == len(names)
+        find = cells.places_in_any_case if respelled else cells.places
+        labels = find(names, classes).astype(np.int64)[self.labels]
         pool = replace(self, labels=labels, names=classes)
         if (known := labels >= 0).all():
             return pool

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,6 +76,25 @@ class Schema:
         from pydantic import TypeAdapter
 
         return TypeAdapter(cls).validate_python(stored)
+
+    def for_input(self, given: Reading) -> Schema:
+        """The schema for new files, which are spelled as in training unless `given` says otherwise.
+
+        The encoding is not inherited: any file is valid cp1252, so UTF-8 would be misread unseen.
+        """
+        changes = {key: getattr(given, key) for key in {"encoding", *given.model_fields_set}}
+        changes["missing"] = (*self.reading.missing, *given.missing)
+        spellings = {"number": given.decimal, "date": given.date_order}
+
+        def respelled(kept: tuple[Column, ...]) -> tuple[Column, ...]:
+            return tuple(replace(c, spelling=spellings.get(c.kind) or c.spelling) for c in kept)
+
+        return replace(
+            self,
+            columns=respelled(self.columns),
+            others=respelled(self.others),
+            reading=self.reading.model_copy(update=changes),
+        )
 
     def encode(self, source: Source, known: dict[str, list[np.ndarray]] | None = None) -> Features:
         """A table's features. `known` holds those already worked out, and is emptied."""

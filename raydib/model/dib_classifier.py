@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from pydantic import TypeAdapter, ValidationError
 from sklearn.utils import Tags
 
-from raydib.data.dataset import Dataset, Split
+from raydib.data.dataset import Dataset, Features, Split
 from raydib.dib import engine
 from raydib.dib.feed import parts_of
 from raydib.dib.plan import DIB
@@ -17,6 +16,7 @@ from raydib.dib.recipes import RECIPES
 from raydib.errors import InputError
 from raydib.method import Task
 from raydib.model.estimator import MethodClassifier
+from raydib.registry import best_device
 from raydib.space.network import Layer
 
 _MOST_REPEATS = 4  # on average
@@ -141,24 +141,15 @@ class DIBClassifier(MethodClassifier):
         return bool(keep == "best" or settings.patience or settings.round_patience)
 
     def _device(self) -> str:
-        if self.device == "auto":
-            return "cuda" if torch.cuda.is_available() else "cpu"
-        return self.device
+        return best_device("network") if self.device == "auto" else self.device
 
     def _train(self, settings: Any, task: Task, data: Dataset) -> None:
         rows = _in_standard_order(data.train)
         super()._train(settings, replace(task, rows=len(rows)), replace(data, train=rows))
         self.rounds_report_ = [stage.report for stage in self.stages_]
 
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
-        """The probabilities after each round, the prior mixed in at its final weight."""
-        features = self._features(X)
-        prefixes = engine.staged(self.stages_, self._device(), self._threads())(features)
-        return (self._mixed(probabilities, features) for probabilities in prefixes)
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The classes after each round."""
-        return (self.classes_[p.argmax(axis=1)] for p in self.staged_predict_proba(X))
+    def _by_round(self, features: Features) -> Iterator[np.ndarray]:
+        return engine.staged(self.stages_, self._device(), self._threads())(features)
 
 
 def _in_standard_order(rows: Split) -> Split:

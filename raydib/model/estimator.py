@@ -1,6 +1,6 @@
 """What the scikit-learn estimators share: input checks, the validation split and the prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -87,6 +87,10 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def _predictor(self, stages: Sequence[Stage] | None = None) -> Predictor:
         stages = stages or self.stages_
         return engine(stages[0].spec).predictor(stages, self._device(), self._threads())
+
+    def _by_round(self, features: Features) -> Iterator[np.ndarray]:
+        """The probabilities after each round, before any mixture."""
+        raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """X is an array, a DataFrame (text columns are categories), or images: (n, h, w[, c])."""
@@ -201,3 +205,12 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """The probabilities after each round, the prior mixed in at its final weight."""
+        features = self._features(X)
+        return (self._mixed(probabilities, features) for probabilities in self._by_round(features))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """The classes after each round."""
+        return (self.classes_[p.argmax(axis=1)] for p in self.staged_predict_proba(X))

@@ -22,7 +22,8 @@ from raydib.metrics import METRICS, row_scores, score
 from raydib.model.choose import require_candidates
 from raydib.model.ensemble import pooled
 from raydib.model.prefixes import Recipe, predictions
-from raydib.model.recalled import Location, folder_of, trusted_recall
+from raydib.model.recalled import folder_of, trusted_recall
+from raydib.store.files import Location
 from raydib.store.records import now
 from raydib.store.run import RunFolder
 

@@ -13,8 +13,9 @@ from raydib.method import Json
 from raydib.model import extras, folder
 from raydib.model.choose import choose
 from raydib.model.ensemble import Ensemble
-from raydib.model.recalled import Location, folder_of, trusted_recall
+from raydib.model.recalled import folder_of, trusted_recall
 from raydib.registry import METHODS
+from raydib.store.files import Location
 from raydib.store.records import now
 from raydib.store.run import RunFolder
 from raydib.version import __version__

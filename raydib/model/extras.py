@@ -5,13 +5,14 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-from raydib.chain.recall import Recall, best_device
+from raydib.chain.recall import Recall
 from raydib.data.dataset import Features
 from raydib.errors import InputError
 from raydib.method import Json, Predictor
 from raydib.metrics import score
 from raydib.model.ensemble import Ensemble
 from raydib.model.hardware import usable_threads
+from raydib.registry import best_device
 
 ONNX_FILE = "model.onnx"
 SAMPLE_ROWS = 256
@@ -20,7 +21,7 @@ SAMPLE_ROWS = 256
 def accuracy(ensemble: Ensemble, recall: Recall) -> float:
     """On the validation rows; after folds there are none, and it is on the training rows."""
     rows = recall.problem.scored
-    device = best_device("dib" if ensemble.networks else "logitboost")
+    device = best_device("network" if ensemble.networks else "trees")
     predict = ensemble.predictor(device, usable_threads())
     return score(predict(rows.features), rows.labels)["accuracy"]
 

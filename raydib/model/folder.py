@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from raydib.digest import digest
 from raydib.errors import InputError
 from raydib.method import Arrays, Json, Stage
 from raydib.model.ensemble import Ensemble
-from raydib.store.files import PARTIAL, Folder
+from raydib.store.files import PARTIAL, Folder, Location
 from raydib.store.stages import pack
 
 FORMAT = 1
@@ -54,7 +53,7 @@ def write(contents: Contents, folder: Path) -> None:
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
 
 
-def read(location: str | os.PathLike[str]) -> Contents:
+def read(location: Location) -> Contents:
     folder = Folder(location)
     body = _description(folder)
     weights = folder.read(WEIGHTS) if folder.exists(WEIGHTS) else b""
@@ -87,7 +86,7 @@ def _description(folder: Folder) -> Json:
 
 
 @contextlib.contextmanager
-def drafted(location: str | os.PathLike[str]) -> Iterator[Path]:
+def drafted(location: Location) -> Iterator[Path]:
     """A folder to fill. It appears at `location` whole or not at all, and replaces nothing."""
     out = Folder(location)
     taken = InputError(f"{out.name}: this exists already; name a new folder, or remove it")

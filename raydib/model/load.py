@@ -18,6 +18,8 @@ from raydib.model.hardware import checked_device, usable_threads
 from raydib.model.trust import require_for_specs
 from raydib.priors.given import RowPrior
 from raydib.priors.sources import Prior, restore
+from raydib.space.data import Reading
+from raydib.space.options import from_options
 
 _ONNX_ROWS = 256  # few, since words are dense there
 
@@ -29,9 +31,11 @@ class Model:
     model again, or its probabilities for these rows as an array, a DataFrame or a file.
     """
 
-    def __init__(self, contents: folder.Contents, name: str, device: str, threads: int) -> None:
+    def __init__(
+        self, contents: folder.Contents, name: str, device: str, threads: int, reading: Reading
+    ) -> None:
         self._name = name
-        self._schema = Schema.from_json(contents.schema)
+        self._schema = Schema.from_json(contents.schema).for_input(reading)
         self._predict = contents.ensemble.predictor(device, threads)
         self.classes: list[str] = list(self._schema.classes)
         self.provenance: Json = contents.provenance
@@ -95,15 +99,21 @@ def load_model(
     allow_module: bool = False,
     device: str = "cpu",
     threads: int | None = None,
+    **reading: Any,
 ) -> Model:
-    """Open the folder that `export` wrote. No code that it names is run without `allow_module`."""
+    """Open the folder that `export` wrote. No code that it names is run without `allow_module`.
+
+    `reading` is how its input files are spelled, in the keys of a space's `data`: `encoding`,
+    `sheet`, `decimal`, `date_order` and `missing`.
+    """
+    spelling = from_options(Reading, reading)
     path = os.fspath(path)
     device, threads = checked_device(device), usable_threads(threads)
     try:
         contents = folder.read(path)
         specs = [stage.spec for chain in contents.ensemble.chains for stage in chain]
         require_for_specs(specs, allow_module, path, Path.cwd())
-        return Model(contents, path, device, threads)
+        return Model(contents, path, device, threads, spelling)
     except InputError:
         raise
     except (ValueError, LookupError, TypeError) as error:

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from raydib.data.dataset import Dataset
+from raydib.data.dataset import Dataset, Features
 from raydib.errors import InputError, suggest
 from raydib.logitboost.plan import LOGITBOOST
 from raydib.method import Predictor, Stage, Step, Task
@@ -149,15 +149,9 @@ class LogitBoostClassifier(MethodClassifier):
             return super()._predictor(stages)
         return lambda features: deque(box.by_round(features), maxlen=1)[0]
 
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
-        """The probabilities after each round, the prior mixed in at its final weight."""
-        features = self._features(X)
+    def _by_round(self, features: Features) -> Iterator[np.ndarray]:
         model: Any = self.black_box_ or self._predictor()
-        return (self._mixed(probabilities, features) for probabilities in model.by_round(features))
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The classes after each round."""
-        return (self.classes_[p.argmax(axis=1)] for p in self.staged_predict_proba(X))
+        return model.by_round(features)
 
     @property
     def feature_importances_(self) -> np.ndarray:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raydib.chain.recall import best_device
 from raydib.data.dataset import Features
 from raydib.method import Stage
 from raydib.model.ensemble import blend
 from raydib.model.hardware import usable_threads
-from raydib.registry import engine
+from raydib.registry import best_device, engine
 from raydib.store.run import RunFolder
 from raydib.store.stages import Damaged
 
@@ -54,7 +53,7 @@ def _answers(
         if tip not in tips:
             continue
         chain = chain_of(tip)
-        device = best_device("dib" if chain[0].spec["engine"] == "network" else "logitboost")
+        device = best_device(chain[0].spec["engine"])
         answers = engine(chain[0].spec).staged(chain, device, usable_threads())(features)
         if len(keys[tip]) != len(chain):  # damaged, or it stopped early when trained again
             keys[tip] = [""] * (len(chain) - 1) + [tip]

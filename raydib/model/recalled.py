@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from raydib.chain.recall import Recall
 from raydib.model import trust
+from raydib.store.files import Location
 from raydib.store.run import RunFolder
 from raydib.store.stages import Damaged
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from raydib.analysis.run import Run
-
-Location = str | os.PathLike[str]
 
 
 def folder_of(run: Location | RunFolder | Run) -> RunFolder:

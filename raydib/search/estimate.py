@@ -8,10 +8,9 @@ import numpy as np
 
 from raydib.chain.fit import fit
 from raydib.chain.problem import Problem, settings_of
-from raydib.chain.recall import best_device
 from raydib.data.dataset import Dataset
 from raydib.method import Work
-from raydib.registry import METHODS
+from raydib.registry import METHODS, best_device
 from raydib.search.options import Options
 from raydib.store.files import Folder
 
@@ -71,6 +70,7 @@ def seconds_per_flop(problem: Problem, options: Options, method: str) -> float:
     rows = np.sort(np.random.default_rng(0).choice(len(train), count, replace=False))
     steps = METHODS[method].plan(settings_of(method, values), replace(problem.task, rows=count))
     sample = Dataset(problem.dataset.layout, train.take(rows), train.take(rows[:64]))
-    work = Work(sample, best_device(method), problem.space.resources.of(method).threads)
+    device = best_device(steps[0].spec["engine"])
+    work = Work(sample, device, problem.space.resources.of(method).threads)
     (stage,) = fit([steps[0].spec], work)
     return stage.seconds / steps[0].flops * (problem.space.data.folds or 1)

@@ -1,7 +1,6 @@
 """Starts or continues a search: every refusal first, then the cluster."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,16 +12,16 @@ from raydib.search.hardware import seats
 from raydib.search.options import Options, check_keys
 from raydib.search.repair import repair
 from raydib.search.runner import RayRunner, Runner
-from raydib.search.session import Session, Watcher
+from raydib.search.session import Search, Session, Watcher
 from raydib.search.signals import Signals
 from raydib.space.file import Space
 from raydib.store.claim import Claim
+from raydib.store.files import Location
 from raydib.store.records import UNFINISHED, Budget, TrialRecord
 from raydib.store.run import RunFolder
 from raydib.store.tables import publish
 from raydib.version import __version__
 
-Location = str | os.PathLike[str]
 SpaceSource = Location | Mapping[str, Any]
 
 
@@ -50,7 +49,7 @@ class Launch:
             if resume and run.holds_run():
                 problem.require_same_data(run)
                 budget = replace(budget, elapsed=run.budget().elapsed)
-                return self._go_on(run, claim, problem, options, budget, run.records())
+                return self._go_on(Search(run, problem, options, budget, run.records()), claim)
             run.require_vacant()
             # Whole before the cluster starts, so that a kill at any later moment can be resumed.
             run.write_truth(problem.scored.labels, problem.scored.features.prior)
@@ -60,7 +59,7 @@ class Launch:
             for note in problem.loaded.notes:
                 self.watcher.note(note)
             try:
-                return self._drive(run, claim, problem, options, budget, [])
+                return self._drive(Search(run, problem, options, budget, []), claim)
             except InputError:
                 if not run.records():  # the cluster was refused: the same --out can be used again
                     run.remove_unstarted()
@@ -87,7 +86,7 @@ class Launch:
             for record in records:
                 if retry_failed and record.status == "failed":
                     record.status, record.error, record.finished_at = "interrupted", None, None
-            return self._go_on(run, claim, problem, options, budget, records)
+            return self._go_on(Search(run, problem, options, budget, records), claim)
 
     def prepare(self, space: Space) -> Problem:
         space, data = space.with_data(self.data)
@@ -96,17 +95,10 @@ class Launch:
             raise space.refusal(("data", "validation"), "a search needs rows to score on")
         return problem
 
-    def _go_on(
-        self,
-        run: RunFolder,
-        claim: Claim,
-        problem: Problem,
-        options: Options,
-        budget: Budget,
-        records: list[TrialRecord],
-    ) -> RunFolder:
+    def _go_on(self, search: Search, claim: Claim) -> RunFolder:
+        run, budget, records = search.run, search.budget, search.records
         run.write_budget(budget)
-        run.describe(problem.description(run.description.hardware, __version__))
+        run.describe(search.problem.description(run.description.hardware, __version__))
         if damaged := repair(run, records):
             self.watcher.note(f"{damaged} damaged stage(s) will be trained again.")
         unfinished = any(record.status in UNFINISHED for record in records)
@@ -115,21 +107,14 @@ class Launch:
         elif budget.trials and len(records) >= budget.trials and not unfinished:
             self.watcher.note(f"All {len(records)} trials are done; --trials raises their number.")
         else:
-            return self._drive(run, claim, problem, options, budget, records)
+            return self._drive(search, claim)
         publish(run, records)
         return _unless_all_failed(run, records)
 
-    def _drive(
-        self,
-        run: RunFolder,
-        claim: Claim,
-        problem: Problem,
-        options: Options,
-        budget: Budget,
-        records: list[TrialRecord],
-    ) -> RunFolder:
+    def _announce(self, search: Search) -> None:
+        run, problem, options, budget = search.run, search.problem, search.options, search.budget
         if budget.trials or not budget.seconds:
-            trials = budget.trials and budget.trials - len(records)
+            trials = budget.trials and budget.trials - len(search.records)
             needed = estimate.disk_bytes(options, trials, problem.validation_bytes)
             if warning := estimate.disk_warning(run.files, needed):
                 self.watcher.note(warning)
@@ -138,12 +123,18 @@ class Launch:
             f"Searching {', '.join(options.domains)} on {rows:,} rows of {classes:,} classes, "
             f"into {run.name}"
         )
+
+    def _drive(self, search: Search, claim: Claim) -> RunFolder:
+        run, problem = search.run, search.problem
+        self._announce(search)
         with Signals() as signals, self.runner.open(run.files, problem.space) as nodes:
             seated = seats(problem.space, nodes)
-            if any(seated[name].gpu and seated[name].device == "cpu" for name in options.domains):
+            if any(
+                seated[name].gpu and seated[name].device == "cpu" for name in problem.space.methods
+            ):
                 self.watcher.note("PyTorch cannot use the cluster's GPUs: networks train on CPUs.")
             claim.confirm()
-            session = Session(run, problem, options, records, budget, seated, self.watcher)
+            session = Session(search, seated, self.watcher)
 
             def tick() -> bool:
                 return not (claim.lost or signals.received) and session.tick()

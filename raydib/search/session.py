@@ -60,17 +60,21 @@ def supplies_for(
     return Supplies(run.files, blueprint, problem.dataset, problem.loaded.folds, judge)
 
 
+@dataclass(frozen=True)
+class Search:
+    """A search as a launch finds it."""
+
+    run: RunFolder
+    problem: Problem
+    options: Options
+    budget: Budget
+    records: list[TrialRecord]
+
+
 class Session:
-    def __init__(
-        self,
-        run: RunFolder,
-        problem: Problem,
-        options: Options,
-        records: list[TrialRecord],
-        budget: Budget,
-        seats: Mapping[str, Seat],
-        watcher: Watcher,
-    ) -> None:
+    def __init__(self, search: Search, seats: Mapping[str, Seat], watcher: Watcher) -> None:
+        run, problem, options = search.run, search.problem, search.options
+        budget, records = search.budget, search.records
         self._run = run
         self._budget = budget
         self._watcher = watcher

@@ -29,7 +29,7 @@ Part = int | float | SpacePath | None
 
 
 class Reading(Section):
-    """How a table is spelled. A model keeps these, to read new files as it read the first."""
+    """How a table is spelled. A model keeps these for new files, all but the encoding."""
 
     encoding: str = "utf-8"
     """The encoding of a text table, such as `cp1252` or `utf-16`."""

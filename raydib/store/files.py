@@ -12,11 +12,12 @@ from pyarrow import fs
 
 from raydib.errors import InputError
 
+Location = str | os.PathLike[str]
 PARTIAL = ".partial"
 
 
 class Folder:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: Location) -> None:
         self.name = str(location)  # as the user wrote it
         self._fs: fs.FileSystem
         if "://" in self.name:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -13,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from raydib.errors import InputError
-from raydib.store.files import Folder
+from raydib.store.files import Folder, Location
 from raydib.store.records import Budget, Combination, Description, TrialRecord
 from raydib.store.stages import Damaged, Manifest, StageStore, pack
 
@@ -26,13 +25,13 @@ T = TypeVar("T")
 
 
 class RunFolder:
-    def __init__(self, location: str | os.PathLike[str]) -> None:
+    def __init__(self, location: Location) -> None:
         self.files = Folder(location)
         self.name = self.files.name
         self.stages = StageStore(self.files)
 
     @classmethod
-    def open(cls, location: str | os.PathLike[str]) -> RunFolder:
+    def open(cls, location: Location) -> RunFolder:
         run = cls(location)
         run.description  # noqa: B018  (refuses at once what is not a run)
         return run

@@ -35,6 +35,9 @@ class Manifest:
     last: bool
 
 
+_SHARED = Manifest.__dataclass_fields__.keys() & Stage.__dataclass_fields__.keys()
+
+
 def pack(arrays: Arrays) -> bytes:
     # safetensors writes an array's buffer as it lies, whatever its strides.
     return safetensors.numpy.save({k: np.require(v, requirements="C") for k, v in arrays.items()})
@@ -70,13 +73,7 @@ class StageStore:
             parent=parent.key if parent else None,
             parent_version=parent_version,
             parts=parts,
-            spec=stage.spec,
-            seconds=stage.seconds,
-            flops=stage.flops,
-            predict_seconds=stage.predict_seconds,
-            info=stage.info,
-            report=stage.report,
-            last=stage.last,
+            **{name: getattr(stage, name) for name in _SHARED},
         )
         # Last, so that a stage with a manifest is whole.
         body = json.loads(json.dumps(asdict(manifest)))
@@ -105,16 +102,10 @@ class StageStore:
 
     def read(self, manifest: Manifest, *, to_continue: bool) -> Stage:
         return Stage(
-            spec=manifest.spec,
             weights=self.part(manifest, "weights"),
             state=self.part(manifest, "state") if to_continue else {},
             validation=self.validation(manifest) if to_continue else None,
-            seconds=manifest.seconds,
-            flops=manifest.flops,
-            predict_seconds=manifest.predict_seconds,
-            info=manifest.info,
-            report=manifest.report,
-            last=manifest.last,
+            **{name: getattr(manifest, name) for name in _SHARED},
         )
 
     def intact(self, key: str) -> bool:

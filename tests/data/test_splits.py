@@ -143,7 +143,7 @@ def test_classes_that_training_lacks(frame, loaded, saved):
     assert (data.schema.classes, len(data.validation.labels)) == (("no", "yes"), 49)
     assert "'maybe'" in data.notes[0]
     with pytest.raises(InputError, match="most validation rows have labels"):
-        loaded(frame[:150], validation=saved(later.assign(label="YES"), "later.csv"))
+        loaded(frame[:150], validation=saved(later.assign(label="true"), "later.csv"))
 
 
 def test_weights_follow_their_rows(frame, loaded):

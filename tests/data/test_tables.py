@@ -142,3 +142,17 @@ def test_any_text_survives_a_csv(cells, separator, tmp_path_factory):
         csv.writer(file, delimiter=separator).writerows(rows)
     (table,) = read_table(path, Reading(), ["label"])
     assert [cell or "" for cell in table["text"].to_pylist()] == cells
+
+
+def test_a_second_file_in_upper_case_gives_the_same_rows(frame, saved, loaded):
+    first, second = frame[:150], frame[150:]
+    shouted = second.assign(city=second["city"].str.upper(), label=second["label"].str.upper())
+    found = [loaded(first, validation=saved(each, "second.csv")) for each in (second, shouted)]
+    assert found[0].fingerprints == found[1].fingerprints
+
+
+def test_values_that_training_told_apart_by_case_stay_apart(frame, saved, loaded):
+    first = frame[:150].assign(city=["Aa", "aa", "b"] * 50)
+    second = frame[150:154].assign(city=["Aa", "aa", "AA", "B"])
+    codes = loaded(first, validation=saved(second, "second.csv")).validation.features.columns[:, 0]
+    np.testing.assert_array_equal(codes, [0, 1, np.nan, 2])

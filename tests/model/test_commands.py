@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from raydib import load_model
+from raydib import InputError, load_model
 from raydib.cli import app
 from raydib.model.spreadsheet import PredictionWriter, as_text
 from tests.model import runs
@@ -78,3 +78,46 @@ def test_the_shipped_example_gains_from_its_prior(tmp_path):
     rows = run_inline("prior", tmp_path).table("candidates")
     alone = rows.query("prior_weight == 0")["accuracy"].max()
     assert rows["accuracy"].max() > alone + 0.05
+
+
+@pytest.fixture(scope="module")
+def windows(tmp_path_factory):
+    """A model whose label needs the town and the month, trained on a cp1252 file."""
+    folder, rng = tmp_path_factory.mktemp("windows"), np.random.default_rng(0)
+    days = pd.to_datetime({"year": 2024, "month": rng.choice([2, 11], 300), "day": [2, 11] * 150})
+    towns = rng.choice(["Zürich", "Genève", "Bern"], 300)
+    rows = pd.DataFrame({"town": towns, "day": days, "label": towns + days.dt.month.astype(str)})
+    rows.to_csv(folder / "train.csv", index=False, encoding="cp1252")
+    data = {"path": str(folder / "train.csv"), "encoding": "cp1252"}
+    run_inline({"data": data, "methods": {"logitboost": {"rounds": 20}}}, folder / "run")
+    raydib("export", folder / "run", "--out", folder / "model")
+    return folder / "model"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "mend"),
+    [
+        ("town,day\nZürich,2024-02-11\nGenève,2024-11-02\n", "utf-8", ()),
+        ("Town,Day\nZÜRICH,2024-02-11\ngenève,2024-11-02\n", "utf-8", ()),
+        ("town,day\nZürich,2024-02-11\nGenève,2024-11-02\n", "cp1252", ("--encoding", "cp1252")),
+        (
+            "town,day\nZürich,11/02/2024\nGenève,02/11/2024\n",
+            "utf-8",
+            ("--date-order", "day-first"),
+        ),
+        (
+            "town,day\nZürich,02/11/2024\nGenève,11/02/2024\n",
+            "utf-8",
+            ("--date-order", "month-first"),
+        ),
+    ],
+)
+def test_a_later_file_is_read_rightly_or_refused_with_the_option_that_mends_it(
+    windows, tmp_path, text, encoding, mend
+):
+    (tmp_path / "new.csv").write_text(text, encoding)
+    if mend:
+        with pytest.raises(InputError, match=mend[0]):
+            raydib("predict", windows, tmp_path / "new.csv")
+    found = pd.read_csv(io.StringIO(raydib("predict", windows, tmp_path / "new.csv", *mend).stdout))
+    assert found["prediction"].tolist() == ["Zürich2", "Genève11"]
