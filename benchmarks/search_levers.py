@@ -3,8 +3,8 @@
     python benchmarks/search_levers.py --data FOLDER --recording RUN --grid cifar10
 
 The grid is trained into RUN unless it is there. Each variant then searches it on two pretend
-workers; the figure is the time until it holds 97% of the whole grid's hypervolume, and until it
-is within a quarter of a point of the grid's best accuracy.
+workers; the figures are the mean seconds until it holds 80% and 97% of the whole grid's
+hypervolume, and until it is within a quarter of a point of the grid's best accuracy.
 """
 
 import argparse
@@ -62,7 +62,7 @@ VARIANTS = {
 }
 
 
-def simulate(recording: Recording, seed: int, variant: dict, until: float) -> Simulation:
+def simulate(recording: Recording, seed: int, variant: dict, *limits) -> Simulation:
     spec = SearchSpec(seed=seed, **{k: variant[k] for k in variant.keys() & {"sampler", "prune"}})
     options = {key: variant[key] for key in variant.keys() & {"levers", "share"}}
     make = Study._make
@@ -70,7 +70,7 @@ def simulate(recording: Recording, seed: int, variant: dict, until: float) -> Si
         make = lambda _, kind, seed: optuna.samplers.GPSampler(seed=seed, n_startup_trials=6)  # noqa: E731
     with patch.object(Study, "_make", make):
         simulation = Simulation(recording, recording.problem, spec, 2, **options)
-    simulation.result = simulation.run(until)
+    simulation.result = simulation.run(*limits)
     return simulation
 
 
@@ -86,10 +86,17 @@ def one_search(folder: Path, variant: str, seed: int) -> dict:
     volume, best = hypervolume(whole, reference), whole["accuracy"].max()
     members = set(front(whole.assign(prior_weight=0), "accuracy", "train_seconds")["candidate"])
     goals = {
-        "hypervolume": lambda found: hypervolume(found, reference) >= 0.97 * volume,
+        "80% of the hypervolume": lambda found: hypervolume(found, reference) >= 0.8 * volume,
+        "97%": lambda found: hypervolume(found, reference) >= 0.97 * volume,
         "accuracy": lambda found: found["accuracy"].max() >= best - 0.0025,
     }
-    done = simulate(recording, seed, VARIANTS[variant], until)
+    done = simulate(
+        recording,
+        seed,
+        VARIANTS[variant],
+        until,
+        lambda found: all(met(found) for met in goals.values()),
+    )
     pruned = [r for r in done.planner.ledger.records.values() if r.status == "pruned"]
     links = (done.links[record.trial][len(record.visits) :] for record in pruned)
     cut = sum(any(link.key in members for link in rest) for rest in links)
@@ -118,8 +125,8 @@ def main() -> None:
             search = partial(one_search, options.recording, name)
             table = pd.DataFrame(pool.map(search, range(options.seeds)))
             row = {"variant": name}
-            for goal in ("hypervolume", "accuracy"):
-                row[f"{goal}, mean s"] = f"{table[goal].mean():.1f} ± {table[goal].sem():.1f}"
+            for goal in table.columns.drop(["pruned", "cut"]):
+                row[goal] = f"{table[goal].mean():.3g} ± {table[goal].sem():.2g}"
             cut, pruned = table["cut"].sum(), table["pruned"].sum()
             rows.append(row | {"pruned trials that held a front member": f"{cut} of {pruned}"})
             print(rows[-1], flush=True)

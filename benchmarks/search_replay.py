@@ -8,7 +8,7 @@ import heapq
 import itertools
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,7 +99,9 @@ class Simulation:
                 visits = []
         yield 0.0, {"node": "", "visits": visits, "outcome": "complete"}
 
-    def run(self, until: float) -> pd.DataFrame:
+    def run(
+        self, until: float, enough: Callable[[pd.DataFrame], bool] | None = None
+    ) -> pd.DataFrame:
         planner, events, order = self.planner, [], itertools.count()
 
         def advance(trial: int, reports: Iterator[tuple[float, dict]]) -> None:
@@ -124,5 +126,7 @@ class Simulation:
                 )
             if planner.hear(trial, report):
                 advance(trial, reports)
+            elif enough and enough(pd.DataFrame(self.found.values())):
+                break
         found = pd.DataFrame(self.found.values())
         return found[found["at"] <= until]
