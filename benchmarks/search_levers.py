@@ -3,8 +3,8 @@
     python benchmarks/search_levers.py --data FOLDER --recording RUN --grid cifar10
 
 The grid is trained into RUN unless it is there. Each variant then searches it on two pretend
-workers; the figures are the mean seconds until it holds 80% and 97% of the whole grid's
-hypervolume, and until it is within a quarter of a point of the grid's best accuracy.
+workers; the figures are the mean seconds until it has a candidate, until it holds 97% of the whole
+grid's hypervolume, and until it is within a quarter of a point of the grid's best accuracy.
 """
 
 import argparse
@@ -53,8 +53,7 @@ GRIDS = {
 VARIANTS = {
     "defaults": {},
     "no sharing of stages": {"share": False},
-    "last rounds only": {"levers": Levers(every_candidate=False)},
-    "no grafting on good roots": {"levers": Levers(reuse_roots=False)},
+    "no grafts": {"levers": Levers(grafts=False)},
     "no cheap trials first": {"levers": Levers(cheap_first=False)},
     "no pruning": {"prune": False},
     "random sampler": {"sampler": "random"},
@@ -86,8 +85,8 @@ def one_search(folder: Path, variant: str, seed: int) -> dict:
     volume, best = hypervolume(whole, reference), whole["accuracy"].max()
     members = set(front(whole.assign(prior_weight=0), "accuracy", "train_seconds")["candidate"])
     goals = {
-        "80% of the hypervolume": lambda found: hypervolume(found, reference) >= 0.8 * volume,
-        "97%": lambda found: hypervolume(found, reference) >= 0.97 * volume,
+        "first candidate": lambda found: len(found) > 0,
+        "hypervolume": lambda found: hypervolume(found, reference) >= 0.97 * volume,
         "accuracy": lambda found: found["accuracy"].max() >= best - 0.0025,
     }
     done = simulate(

@@ -20,6 +20,7 @@ from dib_common import print_table
 from search_common import RAYDIB
 from search_replay import Recording, Simulation
 
+from raydib.search.proposer import Levers
 from raydib.space.search import SearchSpec
 from raydib.store.run import RunFolder
 
@@ -46,9 +47,10 @@ TINY = {
 }
 
 
-def workers(recording: Recording, count: int) -> dict:
+def workers(recording: Recording, count: int, grafts: bool) -> dict:
     spec = SearchSpec(trials=8 * count)
-    simulation = Simulation(recording, recording.with_methods({"dib": WIDE}), spec, count)
+    problem = recording.with_methods({"dib": WIDE})
+    simulation = Simulation(recording, problem, spec, count, Levers(grafts=grafts))
     found = simulation.run(float("inf"))
     # Up to the start of the last trial: after it, idleness is for want of budget.
     began, ended = found["at"].min(), simulation.last_start
@@ -95,11 +97,12 @@ def main() -> None:
     parser.add_argument("what", choices=["workers", "driver"])
     parser.add_argument("--recording", type=Path)
     parser.add_argument("--sizes", nargs="+", type=int)
+    parser.add_argument("--no-grafts", action="store_true")
     options = parser.parse_args()
     if options.what == "workers":
         recording = Recording(options.recording)
         for count in options.sizes or (8, 64, 512):
-            print_table([workers(recording, count)])
+            print_table([workers(recording, count, not options.no_grafts)])
         return
     with tempfile.TemporaryDirectory() as folder:
         sizes = options.sizes or (500, 1000, 5000)

@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Commands import what they need when they run."""
 
+import gc
 import signal
 import sys
 from types import FrameType
@@ -60,8 +61,12 @@ def _terminate(number: int, frame: FrameType | None) -> NoReturn:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
+    # Full collections during and after the imports are a fifth of a short command.
+    gc.set_threshold(5000, 10, 100)
     try:
         app()
     except (InputError, RunError, TrainingError, OSError) as error:
         typer.echo(f"raydib: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()

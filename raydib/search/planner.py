@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from raydib.errors import InputError
 from raydib.method import Json
 from raydib.search.dispatch import Dispatcher
-from raydib.search.ledger import Ledger, Point
+from raydib.search.ledger import Ledger
 from raydib.search.options import Options
 from raydib.search.proposer import Levers, Proposal, Proposer, propose
 from raydib.search.pruning import Pruner
@@ -17,6 +17,7 @@ from raydib.space.search import SearchSpec
 from raydib.store.records import UNFINISHED, Status, TrialRecord, Visit
 
 _LEAST_SHARE = 0.75  # of an equal part of the trials, which each method is sure of
+_GRAFT_SHARE = 0.25  # of the trials, so that the first roots cannot take the whole search
 _DRAWS = 16  # in one call, so that the driver stays responsive when everything is held back
 
 
@@ -39,7 +40,7 @@ class Planner(Dispatcher):
         self._blueprint = blueprint
         self._trials = math.inf if trials is None else trials
         self._clock = clock
-        self._levers = levers
+        self._grafts = 0
         self._pruner = Pruner(ledger, validation_rows) if spec.prunes else None
         self._again: Counter[str] = Counter()  # queued trials that already have their row
         self._started = Counter(record.method for record in ledger.records.values())
@@ -109,7 +110,16 @@ class Planner(Dispatcher):
                     break
                 if proposal := proposer.next():
                     self.queue(proposal)
+                    self._stand_in_for(proposal)
         return None
+
+    def _stand_in_for(self, proposal: Proposal) -> None:
+        """While a proposal waits for a stage in flight, a graft of it keeps the worker busy."""
+        if self._grafts >= _GRAFT_SHARE * self._trials or not self.traffic.blocker(proposal.links):
+            return
+        if grafted := self.proposers[proposal.method].graft(proposal):
+            self._grafts += 1
+            self.queue(grafted)
 
     def _within_share(self, method: str) -> bool:
         """A quick method must not use up the trials while a slow one waits for its first stage."""
@@ -154,13 +164,15 @@ class Planner(Dispatcher):
             for stale in self.ledger.add(record, visit["index"], entry, self._clock()):
                 if stale.status in ("complete", "pruned"):
                     self.take_up(stale)
+        curve = self.ledger.curve(record)
+        if curve and record.method in self.proposers:
+            self.proposers[record.method].rate_root(self.running[trial], curve[-1][1])
         if not super().hear(trial, report):
             return False
         stages_left = len(links) - len(record.visits)
-        if self._pruner and stages_left and self.traffic.missing(links):
-            curve = self.ledger.curve(record)
-            if self._pruner.hopeless(record.method, curve, stages_left):
-                self.end(trial, "pruned")
+        prunable = stages_left and self.traffic.missing(links)
+        if prunable and self._pruner and self._pruner.hopeless(record.method, curve, stages_left):
+            self.end(trial, "pruned")
         return trial in self.running
 
     def end(self, trial: int, outcome: Status, error: str | None = None) -> None:
@@ -176,16 +188,7 @@ class Planner(Dispatcher):
             self._pruner.learn(record.method, curve)
         if proposer := self.proposers.get(record.method):
             failed = record.status == "failed" or not curve
-            point = None if failed else self._merit(record, curve)
-            proposer.tell(record.settings, point)
+            proposer.tell(record.settings, None if failed else curve[-1])
             # What was drawn before this result must not stand in the way of what it teaches.
             for proposal in () if proposer.is_grid else self.unqueue(record.method):
                 proposer.shelve(proposal)
-
-    def _merit(self, record: TrialRecord, curve: list[Point]) -> Point:
-        """The point that speaks for a trial: its own candidate that lies nearest the front."""
-        if not self._levers.every_candidate:
-            return curve[-1]
-        # What it only inherited from a sibling says nothing of its own settings.
-        own = [point for point, visit in zip(curve, record.visits, strict=True) if visit.spent]
-        return min(own or curve[-1:], key=lambda p: (p[1] - self.ledger.best_loss(p[0]), p[1]))

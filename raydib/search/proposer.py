@@ -4,7 +4,6 @@ import random
 from collections.abc import Iterable
 from dataclasses import dataclass
 from heapq import nsmallest
-from operator import itemgetter
 
 from raydib.chain.links import Link
 from raydib.digest import digest
@@ -20,15 +19,14 @@ from raydib.search.worker import Blueprint, Job
 _SORTED_GRID = 512  # a larger grid would take too long to plan before its first trial
 _ASKS = 3  # repeats in a row before the sampler is passed over
 _GIVE_UP = 200  # repeats in a row that show a continuous space to be used up
-_PARENTS = 4
+_ROOTS = 4  # the best first stages, on which others are grafted
 
 
 @dataclass(frozen=True)
 class Levers:
     """The search's tactics. Benchmarks turn them off one at a time."""
 
-    every_candidate: bool = True
-    reuse_roots: bool = True
+    grafts: bool = True
     cheap_first: bool = True
 
 
@@ -68,7 +66,7 @@ class Proposer:
         self._seen = set(seen)
         self._levers = levers
         self._rng = random.Random(seed)
-        self._parents: list[tuple[float, Json]] = []
+        self._roots: dict[str, tuple[float, Json]] = {}  # by key: the least loss, and a trial
         self._shelf: dict[str, Json] = {}
         self.exhausted = False
         self.skipped: str | None = None  # why some combination cannot be trained
@@ -89,10 +87,27 @@ class Proposer:
         values = {name: values.get(name, defaults[name].default) for name in names}
         if not self._options.excludes(self._method, values):
             self._sampler.tell(values, point)
-            if point:
-                self._parents = nsmallest(
-                    _PARENTS, [*self._parents, (point[1], values)], itemgetter(0)
-                )
+
+    def rate_root(self, proposal: Proposal, loss: float) -> None:
+        """A trial's first stage is stored, and has led to this loss."""
+        key = proposal.links[0].key
+        if key not in self._roots or loss < self._roots[key][0]:
+            self._roots[key] = loss, proposal.values
+            self._roots = dict(nsmallest(_ROOTS, self._roots.items(), lambda item: item[1][0]))
+
+    def graft(self, proposal: Proposal) -> Proposal | None:
+        """The same choices, grown on a good first stage that exists."""
+        if self.is_grid or not (self._levers.grafts and self._roots):
+            return None
+        _, parent = self._rng.choice(list(self._roots.values()))
+        root = proposal.links[0].step.settings.keys() & parent.keys() & proposal.values.keys()
+        grafted = self._if_new({**proposal.values, **{name: parent[name] for name in root}})
+        if grafted is None or self._traffic.blocker(grafted.links):
+            return None
+        if self._options.excludes(self._method, grafted.values):  # from before the space narrowed
+            return None
+        self.reserve(grafted)
+        return grafted
 
     def next(self) -> Proposal | None:
         chosen = self._new(self._sampler, None) if self.is_grid else self._sample()
@@ -125,17 +140,7 @@ class Proposer:
         if not drawn:
             patience = None if isinstance(self._spare, Listed) else _GIVE_UP
             return self._new(self._spare, patience) or self._unshelve()
-        chosen = min(drawn, key=self._cost)
-        grafted = self._graft(chosen) if self._levers.reuse_roots and self._parents else None
-        # A graft is taken as often as it is cheap, and never always: new roots must be tried.
-        saving = 1 - self._cost(grafted) / max(self._cost(chosen), 1e-12) if grafted else 0.0
-        return grafted if self._rng.random() < min(saving, 0.75) else chosen
-
-    def _graft(self, proposal: Proposal) -> Proposal | None:
-        """The same choices, grown on the first stage of one of the best trials."""
-        parent = self._rng.choice(self._parents)[1]
-        root = proposal.links[0].step.settings.keys() & parent.keys()
-        return self._if_new({**proposal.values, **{name: parent[name] for name in root}})
+        return min(drawn, key=self._cost)
 
     def _new(self, sampler: Sampler, patience: int | None) -> Proposal | None:
         asked = 0

@@ -35,7 +35,8 @@ class RayRunner:
     @contextlib.contextmanager
     def open(self, folder: Folder, space: Space) -> Iterator[Sequence[Node]]:
         networks = any(METHODS[method].wants_gpu for method in space.methods)
-        preload = ["raydib.search.trainable", *["torch"] * networks]
+        engine = "raydib.dib.engine" if networks else "raydib.logitboost.stages"
+        preload = ["raydib.search.preload", "raydib.search.trainable", engine]
         with logged(folder), connected(self._address, preload) as embedded:
             from raydib.search.nodes import Nodes
 

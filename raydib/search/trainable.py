@@ -1,5 +1,6 @@
 """The Tune actor: one step trains one stage. It is reused from trial to trial."""
 
+import gc
 import json
 from operator import itemgetter
 from typing import Any
@@ -20,6 +21,8 @@ class Ensemble(tune.Trainable):
         return tune.PlacementGroupFactory([config["resources"]])
 
     def setup(self, config: Json, **given: Any) -> None:
+        gc.freeze()  # what is imported stays, so no pass need look at it again
+        gc.enable()
         supplies: Supplies = given["supplies"]
         if given["modules"]:
             scratch = ray.get_runtime_context().get_temp_dir()

@@ -177,3 +177,22 @@ def test_proposals_that_waited_give_way_to_the_sampler_and_none_is_lost(tmp_path
     run = run_inline(space({"dib": dib}), tmp_path, runner=Crowded())
     assert waiting == [5, 0]
     assert sorted(run.table("trials")["layer_width"]) == [4, 5, 6, 7, 8, 9]
+
+
+def test_grafts_keep_workers_busy_behind_a_shared_trunk_within_their_share(tmp_path):
+    started = []
+
+    class Cluster(InlineRunner):
+        def run(self, dispatcher, supplies, space, tick):
+            first = dispatcher.next(["dib"])
+            reports = Worker(supplies).run(first)
+            dispatcher.hear(first.trial, next(reports))  # its root exists, and no other
+            while job := dispatcher.next(["dib"]):
+                started.append(job.values["first_epochs"] == first.values["first_epochs"])
+
+    dib = {"rounds": 2, "later_epochs": 1, "shrinkage": {"low": 0.0, "high": 1.0}}
+    dib |= {"recipe": "paper", "first_epochs": {"low": 1, "high": 1000, "log": True}}
+    run_inline(space({"dib": dib}, trials=400), tmp_path, runner=Cluster())
+    # One worker goes on along the trunk. Few others drew the stored root by chance.
+    assert started.count(False) == 1
+    assert 100 <= started.count(True) < 300
