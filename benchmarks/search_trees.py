@@ -2,8 +2,9 @@
 
     python benchmarks/search_trees.py --data FOLDER
 
-Both get two cores, the same rows and the same number of trials, and both are credited with their
-best round. LightGBM stops early on the validation rows. raydib is timed from the command's start.
+Both get two cores and the same rows, and stop early on the validation rows. LightGBM is credited
+with its best round, and raydib with its best stage. raydib is timed from the command's start, and
+may search for as long as LightGBM did.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from logitboost_data import load
 from search_common import ours, reached, table_files
 
 import raydib
+from raydib.logitboost.plan import ladder
 
 SPACE = {
     "rounds": 1000,
@@ -30,7 +32,7 @@ SPACE = {
 
 
 def rival(tuning, whole, seed: int, trials: int) -> dict:
-    began, models = time.time(), {}
+    began, models, at_rungs = time.time(), {}, []
 
     def objective(trial: optuna.Trial) -> float:
         settings = {
@@ -40,14 +42,19 @@ def rival(tuning, whole, seed: int, trials: int) -> dict:
             "min_data_in_leaf": trial.suggest_int("min_leaf", 1, 50, log=True),
         }
         fixed = {"objective": "multiclass", "num_class": whole.classes, "metric": "multi_error"}
+        history = {}
         model = lightgbm.train(
             settings | fixed | {"num_threads": 1, "verbose": -1, "seed": seed},
             lightgbm.Dataset(tuning.x, tuning.y),
             1000,
             valid_sets=[lightgbm.Dataset(tuning.test_x, tuning.test_y)],
-            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+            callbacks=[
+                lightgbm.early_stopping(50, verbose=False),
+                lightgbm.record_evaluation(history),
+            ],
         )
-        models[trial.number] = model
+        models[trial.number], errors = model, history["valid_0"]["multi_error"]
+        at_rungs.extend(1 - errors[rung - 1] for rung in ladder(len(errors)))
         return 1 - model.best_score["valid_0"]["multi_error"]
 
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
@@ -55,6 +62,7 @@ def rival(tuning, whole, seed: int, trials: int) -> dict:
     return {
         "seconds": time.time() - began,
         "validation": study.best_value,
+        "at rungs": max(at_rungs),
         "test": 1 - whole.error(models[study.best_trial.number].predict(whole.test_x)),
     }
 
@@ -65,10 +73,10 @@ def race(options: argparse.Namespace, name: str, seed: int, folder: Path) -> dic
     data = table_files(options.data, name, folder, seed)
     base = rival(tuning, whole, seed, options.trials)
 
-    def good(found) -> bool:
-        return bool((found["accuracy"] >= base["validation"] - 1e-9).any())
+    def good(found, goal: str = "validation") -> bool:
+        return bool((found["accuracy"] >= base[goal] - 1e-9).any())
 
-    search = {"seed": seed, "trials": options.trials}
+    search = {"seed": seed, "time_limit": base["seconds"]}
     space = {"data": data, "methods": {"logitboost": SPACE}, "search": search}
     found, _ = ours(space, folder / "run", good)
     moment = reached(found, good)
@@ -82,6 +90,8 @@ def race(options: argparse.Namespace, name: str, seed: int, folder: Path) -> dic
         "sooner by": f"{base['seconds'] / moment:.1f}x",
         "validation": f"{base['validation']:.2%} / {best['accuracy']:.2%}",
         "test": f"{base['test']:.2%} / {tested:.2%}",
+        "LightGBM at raydib's stage ends": f"{base['at rungs']:.2%}",
+        "raydib has that after, s": f"{reached(found, lambda f: good(f, 'at rungs')):.1f}",
     }
 
 

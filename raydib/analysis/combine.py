@@ -15,7 +15,7 @@ from raydib.analysis.selection import with_methods
 from raydib.digest import digest
 from raydib.errors import InputError
 from raydib.method import Json
-from raydib.metrics import METRICS, row_scores, score
+from raydib.metrics import METRICS, row_scores, row_worth, score
 from raydib.priors.mixture import fit_weight, mix
 from raydib.store.records import Combination, now
 from raydib.store.stages import Damaged, Manifest, pack
@@ -104,8 +104,7 @@ class _Selector:
         seen = [self.folds != fold for fold in [*range(FOLDS), None]]
         worth = np.zeros((len(seen), len(self.labels)))
         for row, mask in zip(worth, seen, strict=True):
-            labels = self.labels[mask]
-            row[mask] = 1 / np.bincount(labels)[labels] if metric == "balanced_accuracy" else 1
+            row[mask] = row_worth(metric, self.labels[mask])
         base = "log_loss" if metric == "log_loss" else "accuracy"
 
         def losses_of(key: str) -> np.ndarray:

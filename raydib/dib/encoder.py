@@ -71,8 +71,8 @@ class Encoder(nn.Module):
         if columns is not None:
             x = self._scaled(columns)
             if self.has_categories:
-                one_hot = (columns[:, self.column] == self.code).float()
-                x = torch.where(self.code < 0, x[:, self.column], one_hot)
+                one_hot = (columns.index_select(1, self.column) == self.code).float()
+                x = torch.where(self.code < 0, x.index_select(1, self.column), one_hot)
             parts.insert(0, x)
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
 

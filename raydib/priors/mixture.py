@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raydib.metrics import METRICS, PROBABILITY_FLOOR, row_scores
+from raydib.metrics import METRICS, PROBABILITY_FLOOR, row_scores, row_worth
 
 FOLDS = 5
 STEPS = 1000  # a fitted weight is a multiple of 1 / STEPS
@@ -30,7 +30,7 @@ def fit_weight(
     truth = np.arange(len(labels)), labels
     model = np.maximum(q[truth], PROBABILITY_FLOOR, dtype=np.float64)
     known = np.maximum(prior[truth], PROBABILITY_FLOOR, dtype=np.float64)
-    worth = 1 / np.bincount(labels)[labels] if metric == "balanced_accuracy" else 1.0
+    worth = row_worth(metric, labels)
     terms = np.stack([model, known - model, worth * (known - model)])
     weight = _likeliest(*terms)
     if weight == 0:

@@ -11,7 +11,7 @@ from raydib.analysis.greedy import Option, blend, greedy, loss
 from raydib.analysis.predictions import Predictions
 from raydib.analysis.run import Run, open_run
 from raydib.errors import InputError
-from raydib.metrics import score
+from raydib.metrics import METRICS, score
 from raydib.store.tables import CANDIDATE_COLUMNS, publish
 from tests.analysis.runs import Builder
 from tests.support import run_inline
@@ -75,24 +75,22 @@ def test_a_rows_own_label_has_no_say_in_its_held_out_prediction(tmp_path):
     assert not np.array_equal(*held_out)
 
 
-@given(st.integers(0, 1000), st.floats(3, 12))
-def test_greedy_keeps_its_budget_and_never_loses_to_one_member(seed, budget):
+@given(st.integers(0, 1000), st.floats(3, 12), st.sampled_from(list(METRICS)))
+def test_greedy_keeps_its_budget_and_never_loses_to_one_member(seed, budget, metric):
     random = np.random.default_rng(seed)
     labels = random.integers(3, size=30)
     options = [
         Option(random.dirichlet([1, 1, 1], 30), {f"root{k % 2}": 2.0, f"tip{k}": random.random()})
         for k in range(8)
     ]
-    shares = greedy(options, labels, "accuracy", budget, 6)
+    shares = greedy(options, labels, metric, budget, 6)
     paid = {
         k: v for o, share in zip(options, shares, strict=True) if share for k, v in o.stages.items()
     }
     assert sum(paid.values()) <= budget
     assert shares.sum() == pytest.approx(1)
     each = [option.probabilities for option in options]
-    assert loss("accuracy", blend(each, shares), labels) <= min(
-        loss("accuracy", q, labels) for q in each
-    )
+    assert loss(metric, blend(each, shares), labels) <= min(loss(metric, q, labels) for q in each)
 
 
 def test_a_combination_outlasts_the_tables_and_is_not_repeated(siblings):
