@@ -43,12 +43,16 @@ TREES = {
     "min_leaf": [1, 10],
 }
 GRIDS = {
-    "fashion-mnist": (image_files, {"dib": DIB}),
+    "fashion-mnist": (partial(image_files, name="fashion-mnist"), {"dib": DIB}),
+    "paper": (
+        partial(image_files, name="fashion-mnist"),
+        {"dib": DIB | {"recipe": "paper", "first_epochs": [4, 8, 12, 16, 20]}},
+    ),
     "cifar10": (
-        partial(image_files, rows=2000),
+        partial(image_files, name="cifar10", rows=2000),
         {"dib": DIB | {"rounds": 8, "first_epochs": [2, 5, 10, 20, 40]}},
     ),
-    "letter": (table_files, {"logitboost": TREES}),
+    "letter": (partial(table_files, name="letter"), {"logitboost": TREES}),
 }
 VARIANTS = {
     "defaults": {},
@@ -114,7 +118,7 @@ def main() -> None:
     if not options.recording.exists():
         options.recording.mkdir()
         files, methods = GRIDS[options.grid]
-        data = files(options.data, options.grid, options.recording)
+        data = files(options.data, folder=options.recording)
         space = {"data": data, "methods": methods, "search": {"sampler": "grid"}}
         raydib.search(space, options.recording, quiet=True)
     whole, rows = whole_grid(options.recording)[1]["at"].max(), []

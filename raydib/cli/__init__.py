@@ -61,7 +61,7 @@ def _terminate(number: int, frame: FrameType | None) -> NoReturn:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
-    # Full collections during and after the imports are a fifth of a short command.
+    # Full collections during and after the imports find little, and slow a short command.
     gc.set_threshold(5000, 10, 100)
     try:
         app()
