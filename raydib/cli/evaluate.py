@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from raydib.cli.options import Address, AllowModule, Data, Run
+from raydib.cli.options import Address, AllowModule, Data, Encoding, Run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,7 @@ def evaluate(
     test: Annotated[
         str | None, Option(metavar="PATH", help="Labelled rows, for a run with no test split.")
     ] = None,
+    encoding: Encoding = None,
     address: Address = None,
     data: Data = None,
     allow_module: AllowModule = False,
@@ -44,6 +45,7 @@ def evaluate(
             seeds=seeds,
             address=address,
             test=test,
+            encoding=encoding,
             data=data,
             allow_module=allow_module,
         )

@@ -63,10 +63,11 @@ class Division:
         self.has_test = bool(self._read_test or self._held)
         self._note_rare_classes()
 
-    def test(self, shape: Shape | None) -> Pool:
+    def test(self, shape: Shape | None, encoding: str | None = None) -> Pool:
+        """`encoding` is that of a test file which came later, and so need not be the space's."""
         pool = self._held
-        if self._read_test:
-            pool = self._other(self._read_test(), "test", shape)
+        if read := self._separate("test", encoding) if encoding else self._read_test:
+            pool = self._other(read(), "test", shape)
             pool = self._without(pool, self.train.keyed(shape, self._progress), "test", "training")
         assert pool
         return pool.in_classes(self.train.names, "test", self._notes)
@@ -74,12 +75,13 @@ class Division:
     def _rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(int(digest(self._seed, purpose), 16))
 
-    def _separate(self, key: str) -> Callable[[], Source] | None:
+    def _separate(self, key: str, encoding: str | None = None) -> Callable[[], Source] | None:
         """The reader of a split that has a source of its own."""
         spec, main = self._spec, self._main
         part, own = getattr(spec, key), getattr(self._parts, key)
         if isinstance(part, Path):
             found = {"label": main.label or spec.label, "image": main.image}
+            found["encoding"] = encoding or spec.encoding
             other = open_path(part, spec.model_copy(update=found))
             return getattr(other, key) or other.train
         instead = "folds" if key == "validation" and spec.folds else key if part else None

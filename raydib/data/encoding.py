@@ -79,6 +79,6 @@ def encode(
         assert images is not None
         features = Features(images=pixels.conform(images, schema.image, schema.pixels, source.name))
     size = None if role == "input" else source.size
-    return Rows(
-        features, None, None, schema.table(source, read), source.start + source.rows, role, size
-    )
+    table = schema.table(source, read)
+    categories = schema.categories(() if table is None else table.columns)
+    return Rows(features, None, None, table, source.start + source.rows, role, size, categories)

@@ -27,7 +27,8 @@ class Loaded:
     train: Rows  # with folds, every row that is not for testing
     validation: Rows | None
     folds: np.ndarray | None  # each training row's fold
-    test: Callable[[], Rows | None]  # reads the test rows when called, and may add to `notes`
+    # Reads the test rows, in the space's encoding or the one given, and may add to `notes`.
+    test: Callable[..., Rows | None]
     notes: list[str]  # what was left out or dealt with, for the user
     fingerprints: dict[str, str]  # of content, by part; test rows are in none
     has_test: bool = False
@@ -84,7 +85,7 @@ def load(
 
     # Without a test split, nothing keeps the source's cells in memory.
     read_test = division.test if division.has_test else None
-    test = cache(lambda: rows(read_test(schema.image)) if read_test else None)
+    test = cache(lambda encoding=None: read_test and rows(read_test(schema.image, encoding)))
     return Loaded(
         schema,
         encoded["training"],

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,3 +25,5 @@ class Rows:
     positions: np.ndarray
     source: str  # "data" for the main source, else "validation", "test" or "input"
     source_rows: int | None  # None while the source is streamed
+    # The training rows' spellings, for those of `table`'s columns that are categorical features.
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

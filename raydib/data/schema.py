@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +62,11 @@ class Schema:
     @property
     def _texts(self) -> list[Column]:
         return [column for column in self.columns if column.kind == "text"]
+
+    def categories(self, names: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """The values of those named columns that are categorical features."""
+        known = {fold(c.name): c.values for c in self.columns if c.kind == "category"}
+        return {name: known[fold(name)] for name in names if fold(name) in known}
 
     def to_json(self) -> dict[str, Any]:
         def listed(value: Any) -> Any:

@@ -23,6 +23,8 @@ from raydib.model.choose import require_candidates
 from raydib.model.ensemble import pooled
 from raydib.model.prefixes import Recipe, predictions
 from raydib.model.recalled import folder_of, trusted_recall
+from raydib.space.data import Reading
+from raydib.space.options import from_options, naming_options
 from raydib.store.files import Location
 from raydib.store.records import now
 from raydib.store.run import RunFolder
@@ -53,6 +55,7 @@ def evaluate(
     seeds: int = 0,
     retrain: Retrain | None = None,
     test: Location | None = None,
+    encoding: str | None = None,
     data: Any = None,
     prior: Any = None,
     allow_module: bool = False,
@@ -60,14 +63,19 @@ def evaluate(
     """Score the front, or the candidates named; add the rows to `evaluation.parquet`; return them.
 
     `data` and `prior` are what the search was given from Python, or `data` is where its files are
-    now. `test` is the path of labelled rows, for a search that held none back. With `seeds`,
-    `retrain` trains every member again on that many fresh seeds.
+    now. `test` is the path of labelled rows, for a search that held none back, and `encoding`
+    is that file's. With `seeds`, `retrain` trains every member again on that many fresh seeds.
     """
     if not 0 <= seeds <= MAX_SEEDS:
         raise InputError(f"seeds: {seeds} is out of range; give 1 to {MAX_SEEDS}")
     if seeds and retrain is None:
         raise TypeError("seeds need `retrain`; raydib.evaluate provides it")
-    run = folder_of(run) if test is None else _with_test(folder_of(run), test)
+    run = folder_of(run)
+    if test is not None:
+        run = _with_test(run, test)
+        encoding = from_options(Reading, {"encoding": encoding}).encoding
+    elif encoding:
+        raise InputError("--encoding is that of a --test file; give one, or leave it out")
     require_candidates(Results(run))
     names = [candidates] if isinstance(candidates, str) else candidates
     rows = [run.candidate(name) for name in names]
@@ -75,7 +83,7 @@ def evaluate(
     members = {row["candidate"]: run.members(row) for row in rows}
     singles = {member["stage"]: member for each in members.values() for member, _ in each}
     recall = trusted_recall(run, singles.values(), data, prior, allow_module)
-    split, notes = _test_split(recall)
+    split, notes = _test_split(recall, encoding)
 
     recipes = [Recipe([m["stage"] for m, _ in each], *pooled(each)) for each in members.values()]
     found = predictions(run, recipes, lambda tip: recall.chain(singles[tip]), split.features)
@@ -104,11 +112,13 @@ def _with_test(run: RunFolder, test: Location) -> RunFolder:
     return again
 
 
-def _test_split(recall: Recall) -> tuple[Split, list[str]]:
+def _test_split(recall: Recall, encoding: str | None) -> tuple[Split, list[str]]:
     """The test rows, and what was done about their flaws."""
     loaded = recall.problem.loaded
     earlier = len(loaded.notes)
-    if (rows := loaded.test()) is None:
+    with naming_options(["encoding"] if encoding else []):
+        rows = loaded.test(encoding)
+    if rows is None:
         raise InputError(
             f"{recall.run.name}: the data has no test split; give labelled rows with --test PATH, "
             "or set data.test before a new search"

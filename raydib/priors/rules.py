@@ -50,12 +50,28 @@ class RulePrior:
         holds = np.ones((len(self._rules), len(rows.positions)), bool)
         for number, (where, rule) in enumerate(self._rules.items()):
             for name, condition in rule.when.items():
-                for passed in _tests(condition, column(rows, name, where), rows.positions, where):
+                cells = _as_trained(column(rows, name, where), rows.categories.get(name))
+                for passed in _tests(condition, cells, rows.positions, where):
                     holds[number] &= np.asarray(passed, bool)
         return holds
 
     def to_json(self) -> Json:
         return {"rules": [rule.model_dump(exclude_none=True) for rule in self._rules.values()]}
+
+
+def _as_trained(cells: pd.Series, categories: Sequence[str] | None) -> pd.Series:
+    """A cell in another letter case is the category that the model takes it for."""
+    if not categories:
+        return cells
+    import pyarrow as pa
+
+    from raydib.data.cells import places_in_any_case
+
+    texts = cells.dropna().unique().tolist()
+    places = places_in_any_case(pa.chunked_array([texts], pa.large_string()), categories)
+    return cells.map(
+        {t: categories[p] if p >= 0 else t for t, p in zip(texts, places, strict=True)}
+    )
 
 
 def _tests(

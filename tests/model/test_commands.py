@@ -121,3 +121,33 @@ def test_a_later_file_is_read_rightly_or_refused_with_the_option_that_mends_it(
             raydib("predict", windows, tmp_path / "new.csv")
     found = pd.read_csv(io.StringIO(raydib("predict", windows, tmp_path / "new.csv", *mend).stdout))
     assert found["prediction"].tolist() == ["Zürich2", "Genève11"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_later_test_rows_are_read_in_their_own_encoding(windows, tmp_path, encoding):
+    text = "town,day,label\nZürich,2024-02-12,Zürich2\nGenève,2024-11-03,Genève11\n"
+    (tmp_path / "test.csv").write_text(text, encoding)
+    command = ["evaluate", windows.parent / "run", "--test", tmp_path / "test.csv"]
+    if encoding != "utf-8":
+        with pytest.raises(InputError, match="--encoding"):
+            raydib(*command)
+        command += ["--encoding", encoding]
+    assert "on 2 test rows" in raydib(*command).stdout
+
+
+def test_a_rule_follows_a_category_into_another_case_unless_training_tells_them_apart(tmp_path):
+    rows = pd.DataFrame({"genes": ["AA", "Aa", "aa", "Bb"] * 30, "label": ["x", "y", "y"] * 40})
+    rows.to_csv(tmp_path / "train.csv", index=False)
+    space = {
+        "data": {"path": str(tmp_path / "train.csv"), "repeats": "keep"},
+        "prior": {"rules": [{"when": {"genes": ["AA", "Bb"]}, "then": "x"}]},
+        "methods": {"logitboost": {"rounds": 2, "prior_weight": 1.0}},
+    }
+    run = run_inline(space, tmp_path / "run")
+    name = run.table("candidates").query("prior_weight == 1")["candidate"].iloc[0]
+    raydib("export", tmp_path / "run", name, "--out", tmp_path / "model")
+    (tmp_path / "new.csv").write_text("Genes,n\nAA,1\naa,2\nBb,3\nBB,4\n,5\n")
+    printed = raydib("predict", tmp_path / "model", tmp_path / "new.csv", "--keep", "genes").stdout
+    found = pd.read_csv(io.StringIO(printed))
+    assert found["x"].tolist() == pytest.approx([0.9, 0.5, 0.9, 0.9, 0.5], abs=1e-4)
+    assert found["genes"][3] == "BB"
