@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from logitboost_data import load as load_table
 from PIL import Image
 
 from raydib.data.dataset import Dataset, Features, Layout, Split
@@ -28,8 +29,8 @@ def arguments(doc: str, rows: int = 6000, datasets: list[str] = IMAGES) -> argpa
     add = parser.add_argument
     add("--data", type=Path, required=True, help="holds mnist.npz, fashion-mnist/ and cifar10/")
     add("--datasets", nargs="+", default=datasets)
-    add("--rows", type=int, default=rows, help="training rows, at most 30,000")
-    add("--held", type=int, default=2000, help="validation rows, at most 10,000")
+    add("--rows", type=int, default=rows, help="training rows; of images, at most 30,000")
+    add("--held", type=int, default=2000, help="validation rows; of images, at most 10,000")
     add("--seeds", type=int, default=3)
     add("--device", default="cpu")
     add("--workers", type=int, default=1, help="runs at once, of one thread each")
@@ -70,13 +71,21 @@ def _images(folder: Path, name: str, part: str) -> Split:
 def load(folder: Path, name: str, rows: int, held: int) -> tuple[Dataset, Split]:
     """Training and validation rows from the published training set, and the published test set.
 
-    Any other name is a numeric table in `tables/`, of which a fifth each validates and tests.
+    `million-2` and `million-10` are generated. Any other name is a numeric table in `tables/`, of
+    which a fifth each validates and tests.
     """
     if name in IMAGES:
         known, test = _images(folder, name, "train"), _images(folder, name, "test")
         layout = Layout(10, image=known.features.images.shape[1:])
         train, validation = known.take(slice(rows)), known.take(slice(30_000, 30_000 + held))
         return Dataset(layout, train, validation), test
+    if name.startswith("million-"):
+        made = load_table(name, folder)
+        known = Split(Features(columns=made.x), made.y)
+        train, validation = known.take(slice(-held)), known.take(slice(-held, None))
+        layout, test = Layout(made.classes, categories=made.categories), made.test_x
+        dataset = Dataset(layout, train.take(slice(rows)), validation)
+        return dataset, Split(Features(columns=test), made.test_y)
     table = pd.read_csv(folder / "tables" / f"{name}.csv").sample(frac=1, random_state=0)
     classes, labels = np.unique(table.pop("label"), return_inverse=True)
     known, fifth = Split(Features(columns=table.to_numpy(np.float32)), labels), len(table) // 5

@@ -49,8 +49,7 @@ def defaults(given: Json, task: Task, backbone: bool) -> Json:
     """Some defaults of `fast` depend on the data, and on the settings that were given."""
     if given["recipe"] == "paper":
         return PAPER
-    # Few rows need small batches to get enough steps; many rows run faster in large ones.
-    batch = given.get("batch_size", 2 ** min(8, max(4, round(math.log2(task.rows / 40)))))
+    batch = given.get("batch_size") or _batch_size(task)
     values = FAST | {"batch_size": batch}
     if image := task.layout.image:
         values["shift"] = min(image[:2]) // 24
@@ -67,6 +66,15 @@ def defaults(given: Json, task: Task, backbone: bool) -> Json:
     elif own or given.get("optimizer") == "adam":  # the full rate needs Muon and normalisation
         values["learning_rate"] = 5e-3
     return values
+
+
+def _batch_size(task: Task) -> int:
+    """Few rows need small batches to get enough steps; many rows run faster in large ones."""
+    size = 2 ** min(8, max(4, round(math.log2(task.rows / 40))))
+    if task.layout.image or task.layout.words:
+        return size
+    # On columns alone a step costs mostly the optimiser's time, and 400 an epoch are enough.
+    return max(size, 2 ** min(11, math.floor(math.log2(task.rows / 400))))
 
 
 def insertion_point(values: Json, base: list[Json], points: list[int]) -> int:

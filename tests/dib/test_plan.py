@@ -153,3 +153,18 @@ def test_fast_starts_the_upper_layers_afresh_only_with_time_to_relearn_them():
     brief, long = (dib(network="small", later_epochs=m)[1].settings for m in (2, 6))
     assert (brief["transfer"], brief["insert_at"]) == ("all", 4)
     assert (long["transfer"], long["insert_at"]) == ("below", 2)
+
+
+@pytest.mark.parametrize(
+    ("layout", "rows", "batch"),
+    [
+        (Layout(2, categories=(0, 3)), 300, 16),
+        (Layout(2, categories=(0, 3)), 100_000, 256),
+        (Layout(2, categories=(0, 3)), 420_000, 1024),
+        (Layout(2, categories=(0, 3)), 10_000_000, 2048),
+        (Layout(2, words=500), 10_000_000, 256),
+        (MNIST.layout, 10_000_000, 256),
+    ],
+)
+def test_only_large_tables_without_text_get_large_batches(layout, rows, batch):
+    assert {step.spec["batch_size"] for step in dib(Task(layout, rows))} == {batch}
