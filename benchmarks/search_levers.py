@@ -5,6 +5,9 @@
 The grid is trained into RUN unless it is there. Each variant then searches it on two pretend
 workers; the figures are the mean seconds until it has a candidate, until it holds 97% of the whole
 grid's hypervolume, and until it is within a quarter of a point of the grid's best accuracy.
+
+The slow `--variants "GP sampler"` runs only when named. Set OMP_NUM_THREADS=1 for it, since the
+seeds run in parallel.
 """
 
 import argparse
