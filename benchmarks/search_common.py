@@ -30,11 +30,17 @@ GRID = {
 }
 
 
-def image_files(data: Path, name: str, folder: Path, rows: int = 6000) -> dict:
-    """A `data:` section for `rows` training images, 2,000 more and the published test set."""
-    dataset, test = load(data, name, rows, 2000)
+def image_files(data: Path, name: str, folder: Path, rows: int = 6000, fresh: bool = False) -> dict:
+    """A `data:` section for `rows` training images, 2,000 more and the published test set.
+
+    `fresh` images are ones on which no default was chosen.
+    """
+    dataset, test = load(data, name, 30_000 if fresh else rows, 2000)
+    train, validation = dataset.train, dataset.validation
+    if fresh:
+        train, validation = train.take(slice(-rows, None)), train.take(slice(20_000, 22_000))
     section = {"repeats": "keep"}
-    for key, split in (("path", dataset.train), ("validation", dataset.validation), ("test", test)):
+    for key, split in (("path", train), ("validation", validation), ("test", test)):
         section[key] = str(folder.absolute() / f"{name}-{key}.npz")
         np.savez(section[key], x=split.features.images, y=split.labels)
     return section

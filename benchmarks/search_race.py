@@ -36,7 +36,7 @@ def best(found: pd.DataFrame) -> pd.Series:
 
 
 def race(options: argparse.Namespace, dataset: str, seed: int, folder: Path) -> list[dict]:
-    data = image_files(options.data, dataset, folder)
+    data = image_files(options.data, dataset, folder, fresh=dataset != "fashion-mnist")
     search = {"seed": seed, "time_limit": options.seconds}
     base, wall = plain(
         {"data": data, "methods": {"dib": SPACE}, "search": search}, folder / "plain"
