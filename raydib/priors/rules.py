@@ -48,10 +48,12 @@ class RulePrior:
 
     def _holds(self, rows: Rows) -> np.ndarray:
         holds = np.ones((len(self._rules), len(rows.positions)), bool)
+        cells: dict[str, pd.Series] = {}
         for number, (where, rule) in enumerate(self._rules.items()):
             for name, condition in rule.when.items():
-                cells = _as_trained(column(rows, name, where), rows.categories.get(name))
-                for passed in _tests(condition, cells, rows.positions, where):
+                if name not in cells:
+                    cells[name] = _as_trained(column(rows, name, where), rows.categories.get(name))
+                for passed in _tests(condition, cells[name], rows.positions, where):
                     holds[number] &= np.asarray(passed, bool)
         return holds
 
